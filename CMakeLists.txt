@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+project(spillway VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+
+include(CTest)
+include(Targets)
+include(FalcoLibs)
+
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(PkgConfig REQUIRED)
+
+add_subdirectory(config)
+add_subdirectory(loadmanager)
+add_subdirectory(policies)
+add_subdirectory(filter)
+add_subdirectory(agent)
+add_subdirectory(bench)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,6 @@
+add_subdirectory(system)
+add_subdirectory(analyzer)
+add_subdirectory(sinsp)
+add_subdirectory(export)
+add_subdirectory(loop)
+add_subdirectory(cli)

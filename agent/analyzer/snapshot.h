@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "filter/totals.h"
+
+namespace spillway {
+
+inline constexpr std::string_view kOtherName = "(other)";
+inline constexpr std::string_view kUnknownName = "(unknown)";
+
+// A share of a program's total, estimated from the kept calls.
+struct Estimate {
+  double bytes = 0;
+  double operations = 0;
+  double standard_error = 0;  // of `bytes`
+  std::uint64_t samples = 0;  // the kept calls behind it
+};
+
+struct FileDetail {
+  std::string path;  // or kOtherName, or kUnknownName
+  Direction direction = Direction::kRead;
+  Estimate estimate;
+};
+
+struct ConnectionDetail {
+  std::string role;            // "client" or "server"; empty for kOtherName and kUnknownName
+  std::string server_address;  // or kOtherName, or kUnknownName
+  std::uint16_t server_port = 0;
+  Direction direction = Direction::kRead;
+  Estimate estimate;
+};
+
+struct ProgramSnapshot {
+  std::string program;
+  std::string container_id;
+  Totals totals;
+  double drop_probability = 0;  // the share of its recent calls that was shed
+  std::vector<FileDetail> files;
+  std::vector<ConnectionDetail> connections;
+};
+
+struct AgentSnapshot {
+  std::string version;
+  std::string shedding;
+  std::string policy;
+  double set_point_cores = 0;
+  double target_calls_per_second = 0;
+  bool saturated = false;
+  double saturated_seconds = 0;
+  double cpu_seconds = 0;
+  double wall_seconds = 0;
+  double probe_cpu_seconds = 0;  // estimated, and spent inside the applications
+  std::uint64_t resident_memory_bytes = 0;
+  bool last_reload_successful = true;
+};
+
+// All that the exporters see: a copy, with totals since the agent started. Text in it is valid
+// UTF-8 but may hold any character, and no two entries have the same labels.
+struct Snapshot {
+  AgentSnapshot agent;
+  Totals host;  // outlives every program
+  std::vector<ProgramSnapshot> programs;
+  std::uint64_t series_folded = 0;
+};
+
+}  // namespace spillway

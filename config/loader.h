@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "config/settings.h"
+
+namespace spillway {
+
+// One setting given outside the file. The value is read as the file's would be.
+struct Override {
+  std::string key;     // as in the YAML, such as "prometheus.listen"
+  std::string value;
+  std::string origin;  // for messages, such as "--listen"
+};
+
+struct SettingsSources {
+  std::optional<std::string> file;
+  std::map<std::string, std::string> environment;
+  std::vector<Override> flags;
+  unsigned cpu_count = 1;  // what a percentage is of
+};
+
+struct LoadedSettings {
+  Settings settings;
+  std::vector<std::string> warnings;
+};
+
+// Flags override the environment, which overrides the file. Throws SettingsError.
+LoadedSettings load_settings(const SettingsSources& sources);
+
+// Changes one setting, or throws SettingsError and changes nothing.
+void apply_override(const Override& change, unsigned cpu_count, Settings& settings);
+
+// The settings as a file that loads to the same settings.
+std::string to_yaml(const Settings& settings);
+
+}  // namespace spillway
