@@ -1,0 +1,1 @@
+spillway_library(policies SOURCES registry.cc water_filling.cc)
