@@ -12,7 +12,7 @@ namespace spillway {
 
 // One setting given outside the file. The value is read as the file's would be.
 struct Override {
-  std::string key;     // as in the YAML, such as "prometheus.listen"
+  std::string key;  // as in the YAML, such as "prometheus.listen"
   std::string value;
   std::string origin;  // for messages, such as "--listen"
 };
@@ -32,10 +32,16 @@ struct LoadedSettings {
 // Flags override the environment, which overrides the file. Throws SettingsError.
 LoadedSettings load_settings(const SettingsSources& sources);
 
+// The same, with the file's content given. `sources.file` only names it in messages.
+LoadedSettings load_settings_text(std::string_view text, const SettingsSources& sources);
+
 // Changes one setting, or throws SettingsError and changes nothing.
 void apply_override(const Override& change, unsigned cpu_count, Settings& settings);
 
 // The settings as a file that loads to the same settings.
 std::string to_yaml(const Settings& settings);
+
+// The keys that differ, and that a reload cannot apply.
+std::vector<std::string_view> keys_needing_restart(const Settings& running, const Settings& wanted);
 
 }  // namespace spillway
