@@ -43,6 +43,9 @@ std::vector<std::string_view> known_names() {
 }
 
 [[noreturn]] void refuse_unknown_key(std::string_view name, std::string_view origin) {
+  if (name.find(':') != std::string_view::npos) {
+    refuse(origin, "unknown key " + excerpt(name), "put a space after the colon");
+  }
   std::vector<std::string_view> choices = known_names();
   if (closest_choice(name, choices).empty()) choices = key_names();
   refuse(origin, "unknown key " + excerpt(name), suggest(name, choices));

@@ -97,6 +97,9 @@ std::string parse_text(const YamlNode& node) {
   const std::string_view text = trim(node.text);
   if (text.empty()) refuse(node.origin, node.key + " has no value", "give one, or leave it out");
   if (text.find('\0') != std::string_view::npos) refuse_value(node, "has a NUL", "remove it");
+  if (text.find("\u00A0") != std::string_view::npos) {
+    refuse_value(node, "has a no-break space", "type it again with plain spaces");
+  }
   for (const std::string_view quote : {"\u201C", "\u201D", "\u2018"}) {
     if (text.find(quote) != std::string_view::npos) {
       refuse_value(node, "has typographic quotes", "use straight quotes");

@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "config/message.h"
+#include "config/syntax_remedy.h"
 #include "config/text.h"
 
 namespace spillway {
@@ -25,23 +26,6 @@ constexpr std::size_t kMaxDepth = 32;
 // Both count the tree after aliases are expanded.
 constexpr std::size_t kMaxValues = 20'000;
 constexpr std::size_t kMaxTextBytes = 4 * kMaxSettingsBytes;
-
-constexpr std::string_view kQuoteRemedy =
-    "put quotes around a value that has ': ' in it or starts with one of [ { * & ! % @";
-
-std::string_view syntax_remedy(std::string_view problem) {
-  if (problem == YAML::ErrorMsg::UNKNOWN_ANCHOR) {
-    return "define it with &NAME above this line, or put quotes around the value";
-  }
-  if (problem == YAML::ErrorMsg::END_OF_SEQ_FLOW || problem == YAML::ErrorMsg::END_OF_MAP_FLOW) {
-    return "look for a missing comma or closing bracket here or above";
-  }
-  if (problem.starts_with(YAML::ErrorMsg::INVALID_ESCAPE)) {
-    return "use single quotes around a value that has backslashes";
-  }
-  return "check the indentation and the space after each colon here and on the line above, and "
-         "put quotes around a value that has ': ' in it or starts with punctuation";
-}
 
 // Builds the tree from parser events. YAML::Load would accept duplicate keys and cyclic aliases,
 // and would ignore a second document.
@@ -142,7 +126,7 @@ class TreeBuilder final : public YAML::EventHandler {
     refuse_tab_indentation();
     // The parser's message can end in a byte of the input.
     const std::string problem = error.msg.substr(0, error.msg.find(':'));
-    refuse(here(), "invalid YAML: " + problem, syntax_remedy(error.msg));
+    refuse(here(), "invalid YAML: " + problem, syntax_remedy(error.msg, lines_, line_));
   }
 
   // Counts a node and all below it against the limits.
@@ -169,7 +153,8 @@ class TreeBuilder final : public YAML::EventHandler {
              "remove the '---', or line this up with the keys above");
     }
     if (tag.size() > 1 && !tag.starts_with("tag:yaml.org,2002:")) {
-      refuse(here(), fmt::format("the tag {} is not supported", excerpt(tag)), kQuoteRemedy);
+      refuse(here(), fmt::format("the tag {} is not supported", excerpt(tag)),
+             "remove it, or put quotes around the value");
     }
     YamlNode node{.kind = kind, .origin = here(), .anchor = anchor};
     charge(node, open_.size());
@@ -193,7 +178,7 @@ class TreeBuilder final : public YAML::EventHandler {
     } else if (node.kind == Kind::kScalar) {
       parent.key = std::move(node);
     } else {
-      refuse(node.origin, "a key is missing or is not a name", kQuoteRemedy);
+      refuse(node.origin, "a key is missing or is not a name", syntax_remedy("", lines_, line_));
     }
   }
 
