@@ -1,0 +1,222 @@
+#include "agent/export/metrics.h"
+
+#include <prometheus/text_serializer.h>
+
+#include <cmath>
+#include <cstddef>
+#include <initializer_list>
+#include <limits>
+#include <map>
+#include <sstream>
+#include <string_view>
+#include <utility>
+
+namespace spillway {
+namespace {
+
+using prometheus::ClientMetric;
+using prometheus::MetricFamily;
+using prometheus::MetricType;
+
+using Label = std::pair<std::string_view, std::string_view>;
+using Labels = std::vector<Label>;
+
+Labels with(Labels labels, std::initializer_list<Label> more) {
+  labels.insert(labels.end(), more);
+  return labels;
+}
+
+// Every per-program series starts with these.
+Labels labels_of(const ProgramSnapshot& program) {
+  return {{"program", program.program}, {"container_id", program.container_id}};
+}
+
+// Gathers series into families. A family exists from its first series on, so an unused one is left
+// out, and each is declared in the one place that fills it. Names must outlive the collection.
+class Collection {
+ public:
+  void counter(std::string_view name, std::string_view help, const Labels& labels, double value) {
+    add(name, help, MetricType::Counter, labels).counter.value = value;
+  }
+
+  // For things that come whole. Rounding an estimate that never falls gives one that never falls.
+  void count(std::string_view name, std::string_view help, const Labels& labels, double value) {
+    counter(name, help, labels, std::round(value));
+  }
+
+  void gauge(std::string_view name, std::string_view help, const Labels& labels, double value) {
+    add(name, help, MetricType::Gauge, labels).gauge.value = value;
+  }
+
+  void durations(std::string_view name, std::string_view help, const Labels& labels,
+                 const IoTotals& io) {
+    ClientMetric::Histogram& histogram = add(name, help, MetricType::Histogram, labels).histogram;
+    histogram.bucket.reserve(kDurationBuckets);
+    double cumulative = 0;
+    for (std::size_t i = 0; i < kDurationBuckets; ++i) {
+      cumulative += io.durations[i];
+      const double bound = i < kDurationBoundsSeconds.size()
+                               ? kDurationBoundsSeconds[i]
+                               : std::numeric_limits<double>::infinity();
+      histogram.bucket.push_back({static_cast<std::uint64_t>(std::round(cumulative)), bound});
+    }
+    histogram.sample_count = histogram.bucket.back().cumulative_count;
+    histogram.sample_sum = io.seconds;
+    series_ += kDurationBuckets + 1;  // the buckets and the sum; add() has counted the count
+  }
+
+  std::size_t series() const { return series_; }
+
+  std::vector<MetricFamily> sorted_families() && {
+    std::vector<MetricFamily> sorted;
+    sorted.reserve(families_.size());
+    for (auto& entry : families_) sorted.push_back(std::move(entry.second));
+    return sorted;
+  }
+
+ private:
+  ClientMetric& add(std::string_view name, std::string_view help, MetricType type,
+                    const Labels& labels) {
+    const auto [entry, is_new] = families_.try_emplace(name);
+    if (is_new) entry->second = {std::string(name), std::string(help), type, {}};
+    ClientMetric& metric = entry->second.metric.emplace_back();
+    metric.label.reserve(labels.size());
+    for (const auto& [key, value] : labels) {
+      metric.label.push_back({std::string(key), std::string(value)});
+    }
+    ++series_;
+    return metric;
+  }
+
+  std::map<std::string_view, MetricFamily> families_;
+  std::size_t series_ = 0;
+};
+
+template <typename Visit>
+void for_each_used_channel(const Totals& totals, const Labels& owner, Visit visit) {
+  for (const Kind kind : kKinds) {
+    for (const Direction direction : kDirections) {
+      const IoTotals& io = totals.io(kind, direction);
+      if (io.operations == 0 && io.bytes == 0) continue;
+      visit(with(owner, {{"kind", to_string(kind)}, {"direction", to_string(direction)}}), io);
+    }
+  }
+}
+
+// All three outcomes appear together, so that increase() sees the first call shed or lost.
+void add_calls(Collection& out, std::string_view name, std::string_view help, const Labels& owner,
+               const CallCounts& calls) {
+  out.counter(name, help, with(owner, {{"outcome", "kept"}}), static_cast<double>(calls.kept));
+  out.counter(name, help, with(owner, {{"outcome", "shed"}}), static_cast<double>(calls.shed));
+  out.counter(name, help, with(owner, {{"outcome", "lost"}}), static_cast<double>(calls.lost));
+}
+
+void add_file(Collection& out, const Labels& owner, const FileDetail& file) {
+  const Labels labels =
+      with(owner, {{"path", file.path}, {"direction", to_string(file.direction)}});
+  const Estimate& estimate = file.estimate;
+  out.count("spillway_file_bytes_total", "Estimated bytes read from or written to a file.", labels,
+            estimate.bytes);
+  out.count("spillway_file_operations_total", "Estimated reads or writes of a file.", labels,
+            estimate.operations);
+  out.counter("spillway_file_samples_total", "Kept calls behind a file's estimates.", labels,
+              static_cast<double>(estimate.samples));
+  out.gauge("spillway_file_bytes_standard_error", "Standard error of spillway_file_bytes_total.",
+            labels, estimate.standard_error);
+}
+
+void add_connection(Collection& out, const Labels& owner, const ConnectionDetail& connection) {
+  const std::string port =
+      connection.server_port == 0 ? "" : std::to_string(connection.server_port);
+  const Labels labels = with(owner, {{"role", connection.role},
+                                     {"server_address", connection.server_address},
+                                     {"server_port", port},
+                                     {"direction", to_string(connection.direction)}});
+  const Estimate& estimate = connection.estimate;
+  out.count("spillway_connection_bytes_total", "Estimated bytes on the connections to a server.",
+            labels, estimate.bytes);
+  out.counter("spillway_connection_samples_total", "Kept calls behind a connection's estimate.",
+              labels, static_cast<double>(estimate.samples));
+  out.gauge("spillway_connection_bytes_standard_error",
+            "Standard error of spillway_connection_bytes_total.", labels, estimate.standard_error);
+}
+
+void add_program(Collection& out, const ProgramSnapshot& program) {
+  const Labels owner = labels_of(program);
+  const Totals& totals = program.totals;
+  for_each_used_channel(totals, owner, [&](const Labels& labels, const IoTotals& io) {
+    out.count("spillway_io_bytes_total", "Bytes read or written.", labels, io.bytes);
+    out.count("spillway_io_operations_total", "Reads or writes, failed ones included.", labels,
+              io.operations);
+    out.count("spillway_io_errors_total", "Reads or writes that failed.", labels, io.errors);
+    out.counter("spillway_io_seconds_total", "Wall time spent in reads or writes.", labels,
+                io.seconds);
+    out.durations("spillway_io_duration_seconds", "Wall time of one read or write.", labels, io);
+  });
+  if (totals.syncs > 0) {
+    out.count("spillway_fsync_total", "Calls to fsync and fdatasync.", owner, totals.syncs);
+    out.counter("spillway_fsync_seconds_total", "Wall time spent in fsync and fdatasync.", owner,
+                totals.sync_seconds);
+  }
+  if (totals.calls.offered() > 0) {
+    add_calls(out, "spillway_calls_total", "Monitored syscalls, by what became of them.", owner,
+              totals.calls);
+    out.gauge("spillway_drop_probability", "Share of the program's recent calls that was shed.",
+              owner, program.drop_probability);
+  }
+  for (const FileDetail& file : program.files) add_file(out, owner, file);
+  for (const ConnectionDetail& peer : program.connections) add_connection(out, owner, peer);
+}
+
+void add_host(Collection& out, const Totals& host) {
+  for_each_used_channel(host, {}, [&](const Labels& labels, const IoTotals& io) {
+    out.count("spillway_host_io_bytes_total", "Bytes read or written by everything in scope.",
+              labels, io.bytes);
+  });
+  add_calls(out, "spillway_host_calls_total",
+            "Monitored syscalls of everything in scope, by what became of them.", {}, host.calls);
+}
+
+void add_agent(Collection& out, const AgentSnapshot& agent) {
+  out.gauge("spillway_set_point_cores", "CPU that the agent may use.", {}, agent.set_point_cores);
+  out.gauge("spillway_target_calls_per_second", "Calls that the set-point allows to be kept.", {},
+            agent.target_calls_per_second);
+  out.gauge("spillway_saturated", "1 while shedding all that can be shed exceeds the set-point.",
+            {}, agent.saturated ? 1 : 0);
+  out.counter("spillway_saturated_seconds_total", "Time spent saturated.", {},
+              agent.saturated_seconds);
+  out.counter("process_cpu_seconds_total", "User and system CPU time of the agent.", {},
+              agent.cpu_seconds);
+  out.gauge("process_resident_memory_bytes", "Resident memory of the agent.", {},
+            static_cast<double>(agent.resident_memory_bytes));
+  out.counter("spillway_probe_cpu_seconds_total",
+              "Estimated CPU time that the probe cost inside applications.", {},
+              agent.probe_cpu_seconds);
+  out.gauge("spillway_build_info", "The agent's version.", {{"version", agent.version}}, 1);
+  out.gauge("spillway_config_info", "The shedding mode and policy in force.",
+            {{"shedding", agent.shedding}, {"policy", agent.policy}}, 1);
+  out.gauge("spillway_config_last_reload_successful", "0 if the last reload was refused.", {},
+            agent.last_reload_successful ? 1 : 0);
+}
+
+}  // namespace
+
+std::vector<MetricFamily> collect_metrics(const Snapshot& snapshot) {
+  Collection out;
+  for (const ProgramSnapshot& program : snapshot.programs) add_program(out, program);
+  out.gauge("spillway_series", "Per-program series in this scrape.", {},
+            static_cast<double>(out.series()));
+  out.counter("spillway_series_folded_total", "Series folded into (other) to bound their number.",
+              {}, static_cast<double>(snapshot.series_folded));
+  add_host(out, snapshot.host);
+  add_agent(out, snapshot.agent);
+  return std::move(out).sorted_families();
+}
+
+std::string render_metrics(const Snapshot& snapshot) {
+  std::ostringstream text;
+  prometheus::TextSerializer().Serialize(text, collect_metrics(snapshot));
+  return std::move(text).str();
+}
+
+}  // namespace spillway

@@ -1,0 +1,112 @@
+#include "agent/export/summary.h"
+
+#include <cmath>
+#include <cstdint>
+#include <nlohmann/json.hpp>
+
+namespace spillway {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kFormat = 1;
+
+std::int64_t whole(double value) { return std::llround(value); }
+
+Json describe(const AgentSnapshot& agent) {
+  return {{"version", agent.version},
+          {"shedding", agent.shedding},
+          {"policy", agent.policy},
+          {"set_point_cores", agent.set_point_cores},
+          {"cpu_seconds", agent.cpu_seconds},
+          {"wall_seconds", agent.wall_seconds},
+          {"saturated_seconds", agent.saturated_seconds},
+          {"probe_cpu_seconds", agent.probe_cpu_seconds},
+          {"resident_memory_bytes", agent.resident_memory_bytes}};
+}
+
+Json describe(const CallCounts& calls) {
+  return {{"offered", calls.offered()},
+          {"kept", calls.kept},
+          {"shed", calls.shed},
+          {"lost", calls.lost}};
+}
+
+Json describe(const IoTotals& io) {
+  Json buckets = Json::array();
+  for (const double operations : io.durations) buckets.push_back(whole(operations));
+  return {{"bytes", whole(io.bytes)},
+          {"operations", whole(io.operations)},
+          {"errors", whole(io.errors)},
+          {"seconds", io.seconds},
+          {"duration_buckets", buckets}};
+}
+
+Json describe(const Totals& totals) {
+  Json io;
+  for (const Kind kind : kKinds) {
+    for (const Direction direction : kDirections) {
+      io[to_string(kind)][to_string(direction)] = describe(totals.io(kind, direction));
+    }
+  }
+  return {{"calls", describe(totals.calls)},
+          {"io", io},
+          {"fsync", {{"operations", whole(totals.syncs)}, {"seconds", totals.sync_seconds}}}};
+}
+
+Json describe(Direction direction, const Estimate& estimate) {
+  return {{"direction", to_string(direction)},
+          {"bytes", whole(estimate.bytes)},
+          {"standard_error", estimate.standard_error},
+          {"operations", whole(estimate.operations)},
+          {"samples", estimate.samples}};
+}
+
+// Every per-program entry starts with these.
+Json identify(const ProgramSnapshot& program) {
+  return {{"program", program.program}, {"container_id", program.container_id}};
+}
+
+Json joined(Json first, const Json& second) {
+  first.update(second);
+  return first;
+}
+
+}  // namespace
+
+std::string render_summary(const Snapshot& snapshot) {
+  Json programs = Json::array();
+  Json files = Json::array();
+  Json connections = Json::array();
+  for (const ProgramSnapshot& program : snapshot.programs) {
+    const Json owner = identify(program);
+    programs.push_back(joined(owner, describe(program.totals)));
+    for (const FileDetail& file : program.files) {
+      Json entry = owner;
+      entry["path"] = file.path;
+      files.push_back(joined(entry, describe(file.direction, file.estimate)));
+    }
+    for (const ConnectionDetail& connection : program.connections) {
+      Json entry = owner;
+      entry["role"] = connection.role;
+      entry["server_address"] = connection.server_address;
+      entry["server_port"] = connection.server_port;
+      connections.push_back(joined(entry, describe(connection.direction, connection.estimate)));
+    }
+  }
+
+  Json summary;
+  summary["format"] = kFormat;
+  summary["agent"] = describe(snapshot.agent);
+  summary["calls"] = describe(snapshot.host.calls);
+  summary["duration_bounds_seconds"] = kDurationBoundsSeconds;
+  summary["series_folded"] = snapshot.series_folded;
+  summary["host"] = describe(snapshot.host);
+  summary["programs"] = std::move(programs);
+  summary["files"] = std::move(files);
+  summary["connections"] = std::move(connections);
+  // ASCII only, so that a hostile name cannot steer the terminal that shows `--summary -`.
+  return summary.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace spillway

@@ -1,0 +1,23 @@
+#include "agent/system/usage.h"
+
+#include <unistd.h>
+
+#include <ctime>
+#include <fstream>
+
+namespace spillway {
+
+double process_cpu_seconds() {
+  timespec time{};
+  ::clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) * 1e-9;
+}
+
+std::uint64_t resident_memory_bytes() {
+  std::uint64_t mapped_pages = 0;
+  std::uint64_t resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  return resident_pages * static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
+}
+
+}  // namespace spillway
