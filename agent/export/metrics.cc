@@ -1,15 +1,14 @@
 #include "agent/export/metrics.h"
 
-#include <prometheus/text_serializer.h>
-
 #include <cmath>
 #include <cstddef>
 #include <initializer_list>
 #include <limits>
 #include <map>
-#include <sstream>
 #include <string_view>
 #include <utility>
+
+#include "agent/export/text_format.h"
 
 namespace spillway {
 namespace {
@@ -214,9 +213,7 @@ std::vector<MetricFamily> collect_metrics(const Snapshot& snapshot) {
 }
 
 std::string render_metrics(const Snapshot& snapshot) {
-  std::ostringstream text;
-  prometheus::TextSerializer().Serialize(text, collect_metrics(snapshot));
-  return std::move(text).str();
+  return to_text_format(collect_metrics(snapshot));
 }
 
 }  // namespace spillway

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
+#include <prometheus/text_serializer.h>
 
+#include <cmath>
 #include <cstdlib>
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -49,6 +51,15 @@ TEST(Metrics, MatchTheGoldenScrape) {
   std::string golden;
   std::getline(std::ifstream(GOLDEN_SCRAPE), golden, '\0');
   EXPECT_EQ(scrape, golden);
+}
+
+TEST(Metrics, ReadAsPrometheusCppWouldWriteThem) {
+  Snapshot snapshot = example();
+  for (const double value : {0.1, 1 / 3.0, -2.0, 1e-9, 1e15, 1e16, 1e300, HUGE_VAL, std::nan("")}) {
+    snapshot.agent.target_calls_per_second = value;
+    EXPECT_EQ(render_metrics(snapshot),
+              prometheus::TextSerializer().Serialize(collect_metrics(snapshot)));
+  }
 }
 
 TEST(Metrics, PrintTheLargestExactByteCountInFull) {
