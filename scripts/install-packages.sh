@@ -31,7 +31,7 @@ forbid_service_starts() {
 }
 
 disable_services_of() {
-  [ -d /run/systemd/system ] || return 0
+  command -v systemctl >/dev/null || return 0
   local units
   mapfile -t units < <(dpkg-query --listfiles "$@" |
     sed -nE 's,^(/usr)?/lib/systemd/system/([^/@]+\.(service|socket|timer))$,\2,p')

@@ -1,0 +1,35 @@
+# Every target installs and builds what it needs. docs/building.md describes them.
+
+PYTHON := /usr/bin/python3
+
+.PHONY: build run test lint format bench clean
+.DEFAULT_GOAL := build
+
+build:
+	@scripts/install-packages.sh build
+	@[ -f build/build.ninja ] || cmake --preset default
+	@cmake --build build --parallel "$$(nproc)" $(if $(TARGETS),--target $(TARGETS))
+
+# The demo does not wait for the tests to compile.
+run:
+	@$(MAKE) --no-print-directory build TARGETS="spillway workload"
+	@$(PYTHON) bench/demo.py
+
+test: build
+	@scripts/install-packages.sh test
+	ctest --test-dir build --output-on-failure --no-tests=error --parallel "$$(nproc)"
+	@tools=$$(scripts/python-tools.sh) && "$$tools/pytest"
+
+# clang-tidy needs the headers that the build generates.
+lint: build
+	@scripts/lint.sh
+
+format:
+	@scripts/lint.sh --fix
+
+bench: build
+	@scripts/install-packages.sh bench
+	@$(PYTHON) bench/acceptance.py
+
+clean:
+	rm -rf build .mypy_cache .pytest_cache .ruff_cache
