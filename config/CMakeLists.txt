@@ -1,5 +1,5 @@
 find_package(yaml-cpp REQUIRED)
 
 spillway_library(config
-  SOURCES loader.cc message.cc schema.cc syntax_remedy.cc text.cc values.cc yaml_tree.cc
+  SOURCES loader.cpp message.cpp schema.cpp syntax_remedy.cpp text.cpp values.cpp yaml_tree.cpp
   USES fmt::fmt yaml-cpp)

@@ -1,1 +1,1 @@
-spillway_library(policies SOURCES registry.cc water_filling.cc)
+spillway_library(policies SOURCES registry.cpp water_filling.cpp)

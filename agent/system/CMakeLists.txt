@@ -1,3 +1,3 @@
 spillway_library(system
-  SOURCES cgroup_path.cc command.cc file_watcher.cc files.cc text.cc usage.cc
+  SOURCES cgroup_path.cpp command.cpp file_watcher.cpp files.cpp text.cpp usage.cpp
   USES fmt::fmt)

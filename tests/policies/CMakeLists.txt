@@ -1,1 +1,1 @@
-spillway_test(policies SOURCES policies_test.cc USES spillway_policies)
+spillway_test(policies SOURCES policies_test.cpp USES spillway_policies)

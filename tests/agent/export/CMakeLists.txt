@@ -1,5 +1,5 @@
 spillway_test(export
-  SOURCES http_server_test.cc render_test.cc
+  SOURCES http_server_test.cpp render_test.cpp
   USES spillway_export)
 target_compile_definitions(export_test PRIVATE
   GOLDEN_SCRAPE="${CMAKE_CURRENT_SOURCE_DIR}/golden_scrape.txt")

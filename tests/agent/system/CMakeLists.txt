@@ -1,3 +1,3 @@
 spillway_test(system
-  SOURCES command_test.cc files_test.cc names_test.cc
+  SOURCES command_test.cpp files_test.cpp names_test.cpp
   USES spillway_system)
