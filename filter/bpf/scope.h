@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
+// Which threads are traced, and what the gate remembers about each.
+#pragma once
+
+#include "filter/bpf/text.h"
+
+enum { MOST_HIERARCHIES = 20, MOST_GENERATIONS = 128 };
+
+const volatile enum gate_scope scope = GATE_SCOPE_TREE;
+const volatile __u32 scope_pid;
+const volatile __u32 scope_hierarchy;  // 0 for cgroup v2
+const volatile __u64 scope_cgroup_id;
+const volatile __u32 agent_pid;
+
+struct open_file {
+  __u64 file;
+  __u64 inode;
+  __s32 fd;
+  __u32 kind;
+};
+
+struct thread {
+  bool outside;  // first, because Gate::covers reads it
+  bool in_call;
+  __u8 outcome;
+  __u8 abi;
+
+  // The slot, and what it was derived from. That is compared again at every call.
+  __u32 slot;
+  __u64 css_set;
+  __u64 program[2];
+  __u32 generation;
+
+  __u32 weight;  // inherited, until the agent plans for the process
+  __u32 random;
+  __u32 unreported_cost;
+  struct gate_syscall syscall;
+  __u64 entered_ns;
+  __u32 keep;
+  struct open_file files[2];
+
+  __u64 cgroup_nodes[2];  // v2, then the deepest of v1
+  __u64 cgroup_ids[2];
+
+  // What libsinsp was last told.
+  bool in_thread_table;
+  __u64 announced_ns;
+  __u64 announced_exec_id;
+  __u64 announced_credentials;
+  __u64 announced_directory;
+};
+
+// A process tree is the tasks that have an entry. In the other scopes, any task may have one.
+struct {
+  __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+  __uint(map_flags, BPF_F_NO_PREALLOC);
+  __type(key, int);
+  __type(value, struct thread);
+} threads SEC(".maps");
+
+struct cgroup_search {
+  __u64 link;
+  __u64 end;
+  struct thread* thread;
+};
+
+static __always_inline bool is_under_scope_cgroup(struct kernfs_node* node) {
+  for (int i = 0; node && i < MOST_COMPONENTS / 2; ++i) {
+    if (BPF_CORE_READ(node, id) == scope_cgroup_id) return true;
+    node = kernfs_parent(node);
+  }
+  return false;
+}
+
+static long visit_hierarchy(__u32 step, struct cgroup_search* search) {
+  if (search->link == search->end) return 1;
+  struct thread* thread = search->thread;
+  struct cgrp_cset_link* link = CONTAINER_OF(search->link, struct cgrp_cset_link, cgrp_link);
+  search->link = (__u64)BPF_CORE_READ(link, cgrp_link.next);
+
+  struct cgroup* cgroup = BPF_CORE_READ(link, cgrp);
+  struct kernfs_node* node = BPF_CORE_READ(cgroup, kn);
+  const __u32 hierarchy = BPF_CORE_READ(cgroup, root, hierarchy_id);
+  if (scope == GATE_SCOPE_CGROUP && hierarchy == scope_hierarchy) {
+    thread->outside = !is_under_scope_cgroup(node);
+  }
+  if (hierarchy == 0) {
+    thread->cgroup_nodes[0] = (__u64)node;
+    thread->cgroup_ids[0] = BPF_CORE_READ(node, id);
+    return 0;
+  }
+  // Runtimes fill different v1 hierarchies, so take the deepest path, and a controller's on a tie.
+  // Ids are unique within a hierarchy only. With the rank on top, the best id is the largest.
+  const __u64 level = BPF_CORE_READ(cgroup, level);
+  const __u64 rank = level * 2 + (BPF_CORE_READ(cgroup, root, subsys_mask) != 0);
+  const __u64 id =
+      rank << 56 | (__u64)(hierarchy & 0xff) << 48 | (BPF_CORE_READ(node, id) << 16 >> 16);
+  if (level > 0 && id > thread->cgroup_ids[1]) {
+    thread->cgroup_nodes[1] = (__u64)node;
+    thread->cgroup_ids[1] = id;
+  }
+  return 0;
+}
+
+static __noinline void locate(struct thread* thread, const struct task_struct* task) {
+  thread->css_set = (__u64)task->cgroups;
+  thread->cgroup_nodes[1] = 0;
+  thread->cgroup_ids[1] = 0;
+  thread->outside = scope == GATE_SCOPE_CGROUP;
+  struct list_head* head = (struct list_head*)(address_of(task->cgroups) +
+                                               bpf_core_field_offset(struct css_set, cgrp_links));
+  struct cgroup_search search = {(__u64)BPF_CORE_READ(head, next), (__u64)head, thread};
+  bpf_loop(MOST_HIERARCHIES, visit_hierarchy, &search, 0);
+  if (task->tgid == agent_pid) thread->outside = true;
+  thread->generation = 0;  // no slot has it
+  if (!thread->weight) thread->weight = GATE_WEIGHT_ONE;
+  if (!thread->random) thread->random = bpf_get_prandom_u32();
+}
+
+static __always_inline struct thread* known_thread(struct task_struct* task) {
+  return bpf_task_storage_get(&threads, task, NULL, 0);
+}
+
+static __always_inline struct thread* add_thread(struct task_struct* task) {
+  return bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
+
+// The task's entry if it is in scope now.
+static __always_inline struct thread* thread_in_scope(struct task_struct* task) {
+  struct thread* thread = scope == GATE_SCOPE_TREE ? known_thread(task) : add_thread(task);
+  if (!thread) return NULL;
+  if (thread->css_set != (__u64)task->cgroups) locate(thread, task);
+  return thread->outside ? NULL : thread;
+}
+
+static __always_inline bool descends_from_scope_pid(struct task_struct* task) {
+  struct task_struct* ancestor = (struct task_struct*)address_of(task);
+  for (int i = 0; i < MOST_GENERATIONS; ++i) {
+    const __u32 pid = BPF_CORE_READ(ancestor, tgid);
+    if (pid == scope_pid) return true;
+    if (pid == 0 || pid == agent_pid) return false;
+    ancestor = BPF_CORE_READ(ancestor, real_parent);
+  }
+  return false;
+}

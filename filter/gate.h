@@ -1,0 +1,70 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "filter/bpf/gate.h"
+#include "filter/ledger.h"
+#include "filter/scope.h"
+
+struct gate_bpf;
+
+namespace spillway {
+
+// Allowances are per window.
+inline constexpr double kGateWindowSeconds = (1U << GATE_WINDOW_SHIFT) * 1e-9;
+
+// The gate's copy of one process's plan.
+struct ProcessPlan {
+  double drop_probability = 0;
+  double allowance_calls = 0;  // per window; 0 stands for the water level times the priority
+  double priority = 1;
+};
+
+// The agent's end of filter/bpf/gate.bpf.c. Falco's probe must be loaded first and outlive it.
+// No link is pinned, so the kernel detaches everything when the process ends, however it ends.
+class Gate {
+ public:
+  // Unless it `sheds`, the gate only checks scope. Throws std::runtime_error.
+  Gate(const Scope& scope, bool sheds);
+  ~Gate();
+
+  // Starts tracing, and returns the threads that are in scope at that moment.
+  std::vector<pid_t> attach();
+  void detach();
+
+  // Whether `pid` is a process in scope that the gate has seen.
+  bool covers(pid_t pid) const;
+
+  void set_water_level(double calls_per_window, double burst_calls);
+  void set_plan(pid_t pid, const ProcessPlan& plan);
+  void clear_plan(pid_t pid);
+
+  // Running counts, in plain calls. Only differences of `offered` mean anything.
+  std::uint64_t offered(pid_t pid) const;
+  std::uint64_t offered_in_last_window(pid_t pid) const;
+  std::uint64_t admitted() const;
+
+  // An event's timestamp is this plus CLOCK_BOOTTIME.
+  std::uint64_t boot_time_ns() const;
+  std::uint64_t now_ns() const;
+
+  Ledger& ledger() { return *ledger_; }
+
+ private:
+  struct Destroy {
+    void operator()(gate_bpf* skeleton) const;
+  };
+
+  gate_account& account(pid_t pid) const;
+  std::vector<pid_t> seed();
+
+  std::unique_ptr<gate_bpf, Destroy> skeleton_;
+  std::shared_ptr<gate_account> accounts_;
+  std::unique_ptr<Ledger> ledger_;
+};
+
+}  // namespace spillway
