@@ -1,0 +1,1 @@
+spillway_library(loadmanager SOURCES load_manager.cpp timeslice.cpp)
