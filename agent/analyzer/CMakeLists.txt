@@ -1,0 +1,3 @@
+spillway_library(analyzer
+  SOURCES analyzer.cpp detail.cpp program.cpp series_budget.cpp
+  USES spillway_system)

@@ -38,6 +38,7 @@ struct ProgramSnapshot {
   std::string container_id;
   Totals totals;
   double drop_probability = 0;  // the share of its recent calls that was shed
+  bool has_durations = true;    // false when there is no room for its histograms
   std::vector<FileDetail> files;
   std::vector<ConnectionDetail> connections;
 };

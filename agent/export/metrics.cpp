@@ -150,6 +150,7 @@ void add_program(Collection& out, const ProgramSnapshot& program) {
     out.count("spillway_io_errors_total", "Reads or writes that failed.", labels, io.errors);
     out.counter("spillway_io_seconds_total", "Wall time spent in reads or writes.", labels,
                 io.seconds);
+    if (!program.has_durations) return;
     out.durations("spillway_io_duration_seconds", "Wall time of one read or write.", labels, io);
   });
   if (totals.syncs > 0) {

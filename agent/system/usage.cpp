@@ -6,12 +6,19 @@
 #include <fstream>
 
 namespace spillway {
+namespace {
 
-double process_cpu_seconds() {
+double seconds_on(clockid_t clock) {
   timespec time{};
-  ::clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  ::clock_gettime(clock, &time);
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) * 1e-9;
 }
+
+}  // namespace
+
+double process_cpu_seconds() { return seconds_on(CLOCK_PROCESS_CPUTIME_ID); }
+
+double thread_cpu_seconds() { return seconds_on(CLOCK_THREAD_CPUTIME_ID); }
 
 std::uint64_t resident_memory_bytes() {
   std::uint64_t mapped_pages = 0;

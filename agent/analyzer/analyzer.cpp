@@ -1,0 +1,152 @@
+#include "agent/analyzer/analyzer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "agent/system/text.h"
+
+namespace spillway {
+namespace {
+
+constexpr std::size_t kLeastProgramTable = 5000;
+// Beyond a full table, room for this many containers to have an (other) of their own.
+constexpr std::size_t kOverflowContainers = 1000;
+
+bool has_news(const Totals& totals) {
+  return totals.calls.offered() > 0 || totals.syncs > 0 ||
+         std::ranges::any_of(totals.io.values,
+                             [](const IoTotals& io) { return io.bytes > 0 || io.operations > 0; });
+}
+
+double shed_share(const CallCounts& calls) {
+  const auto offered = static_cast<double>(calls.offered());
+  return offered > 0 ? static_cast<double>(calls.shed) / offered : 0;
+}
+
+ProgramSnapshot describe(const Program& program, const Totals& totals, const CallCounts& recent) {
+  return {.program = program.key.name,
+          .container_id = program.key.container_id,
+          .totals = totals,
+          .drop_probability = shed_share(recent)};
+}
+
+}  // namespace
+
+Analyzer::Analyzer(const MetricsSettings& settings)
+    : settings_(settings),
+      most_programs_(std::max(kLeastProgramTable, settings.max_series / 2)),
+      budget_(settings.max_series) {}
+
+std::shared_ptr<Program> Analyzer::program(ProgramKey key) {
+  key.name = key.name.empty() ? kUnknownName : repair_utf8(key.name);
+  if (programs_.size() < most_programs_ || programs_.contains(key)) return find_or_add(key);
+  ++series_folded_;
+  return other_in(key.container_id);
+}
+
+const std::shared_ptr<Program>& Analyzer::find_or_add(const ProgramKey& key) {
+  std::shared_ptr<Program>& program = programs_[key];
+  if (!program) {
+    program = std::make_shared<Program>();
+    program->key = key;
+    program->number = ++programs_added_;
+    if (!key.container_id.empty()) {
+      program->container_number = std::hash<std::string>()(key.container_id);
+    }
+  }
+  return program;
+}
+
+const std::shared_ptr<Program>& Analyzer::other_in(const std::string& container_id) {
+  ProgramKey key{std::string(kOtherName), container_id};
+  if (programs_.size() >= most_programs_ + kOverflowContainers && !programs_.contains(key)) {
+    key.container_id.clear();
+  }
+  return find_or_add(key);
+}
+
+void Analyzer::settle(double now_seconds, bool last) {
+  const double expired_before =
+      now_seconds - std::chrono::duration<double>(settings_.retention).count();
+  for (const auto& [key, program] : programs_) program->recent_series_calls = {};
+  for (const auto& [key, program] : programs_) {
+    const bool active = has_news(program->fresh);
+    if (active || program->unsettled) program->settle_details(now_seconds, last);
+    program->unsettled = active;
+    if (active) {
+      program->totals += program->fresh;
+      host_ += program->fresh;
+      add_to_series(*program, now_seconds);
+      program->fresh = {};
+    }
+    if (!program->exported) continue;
+    for (Detail& detail : program->details) detail.expire(expired_before);
+    if (program->last_active_seconds < expired_before) budget_.release(*program);
+  }
+  if (programs_.size() > most_programs_ / 2) forget_ended_programs();
+}
+
+void Analyzer::add_to_series(Program& program, double now_seconds) {
+  const auto accepts = [&](Program& target) {
+    target.last_active_seconds = now_seconds;
+    if (&target != &program) target.ever_folded = true;
+    return budget_.try_add(target, program.fresh);
+  };
+  if (accepts(program)) return;
+  if (!std::exchange(program.ever_folded, true)) ++series_folded_;
+  if (!accepts(*other_in(program.key.container_id))) accepts(*other_in(""));
+}
+
+// The summary loses their names, and keeps their totals.
+void Analyzer::forget_ended_programs() {
+  std::vector<Program*> ended;
+  for (const auto& [key, program] : programs_) {
+    const bool referenced = program.use_count() > 1;
+    if (!referenced && !program->exported && !program->unsettled) ended.push_back(program.get());
+  }
+  std::ranges::sort(ended, {}, &Program::last_active_seconds);
+  ended.resize(std::min(ended.size(), programs_.size() - most_programs_ / 2));
+  Program& other = *other_in("");
+  for (const Program* program : ended) {
+    if (program == &other) continue;
+    other.totals += program->totals;
+    for (std::size_t channel = 0; channel < Program::kDetails; ++channel) {
+      other.details[channel].add_to_other(program->totals.io.values[channel]);
+    }
+    other.ever_folded = true;
+    programs_.erase(programs_.find(program->key));
+  }
+}
+
+Snapshot Analyzer::exported() {
+  std::vector<Program*> current;
+  for (const auto& [key, program] : programs_) {
+    if (program->exported) current.push_back(program.get());
+  }
+  std::ranges::stable_sort(current, std::greater(),
+                           [](const Program* program) { return program->series.calls.offered(); });
+  const SeriesBudget::Extras extras = budget_.fit_extras(current);
+
+  Snapshot snapshot{.host = host_, .series_folded = series_folded_};
+  snapshot.programs.reserve(current.size());
+  for (std::size_t rank = 0; rank < current.size(); ++rank) {
+    const Program& program = *current[rank];
+    ProgramSnapshot& row = snapshot.programs.emplace_back(
+        describe(program, program.series, program.recent_series_calls));
+    row.has_durations = rank < extras.with_durations;
+    if (rank < extras.with_details && !program.ever_folded) program.describe_details(false, row);
+  }
+  return snapshot;
+}
+
+Snapshot Analyzer::everything() const {
+  Snapshot snapshot{.host = host_, .series_folded = series_folded_};
+  for (const auto& [key, program] : programs_) {
+    if (!has_news(program->totals)) continue;
+    program->describe_details(true, snapshot.programs.emplace_back(describe(
+                                        *program, program->totals, program->totals.calls)));
+  }
+  return snapshot;
+}
+
+}  // namespace spillway

@@ -1,0 +1,106 @@
+#include "agent/analyzer/series_budget.h"
+
+#include <algorithm>
+
+namespace spillway {
+namespace {
+
+// The lines that agent/export/metrics.cpp writes for each thing.
+constexpr std::size_t kAgentLines = 32;
+constexpr std::size_t kProgramLines = 4;
+constexpr std::size_t kSyncLines = 2;
+constexpr std::size_t kChannelLines = 4;
+constexpr std::size_t kHistogramLines = kDurationBuckets + 2;
+constexpr std::size_t kDetailLines = 4;
+
+constexpr std::size_t kLargestProgram =
+    kProgramLines + kSyncLines + kChannelLines * kKinds.size() * kDirections.size();
+constexpr double kShareForNamedPrograms = 0.7;
+
+bool is_used(const IoTotals& io) { return io.operations > 0 || io.bytes > 0; }
+
+std::size_t used_channels(const Totals& totals) {
+  return std::ranges::count_if(totals.io.values, is_used);
+}
+
+std::size_t lines_for(const Totals& totals) {
+  return kProgramLines + (totals.syncs > 0 ? kSyncLines : 0) +
+         kChannelLines * used_channels(totals);
+}
+
+// With room for (other) and (unknown), which may appear at any time.
+std::size_t detail_lines(const Program& program, std::size_t most_named) {
+  std::size_t entries = 0;
+  for (std::size_t channel = 0; channel < Program::kDetails; ++channel) {
+    if (!is_used(program.series.io.values[channel])) continue;
+    entries += 2 + std::min(program.details[channel].exported_count(), most_named);
+  }
+  return entries * kDetailLines;
+}
+
+// How many of the programs fit, from the first, and takes their lines out of `room`.
+template <typename Lines>
+std::size_t take_while_room(std::span<Program* const> programs, std::size_t& room, Lines lines) {
+  std::size_t count = 0;
+  for (; count < programs.size(); ++count) {
+    const std::size_t needed = lines(*programs[count]);
+    if (needed > room) break;
+    room -= needed;
+  }
+  return count;
+}
+
+}  // namespace
+
+SeriesBudget::SeriesBudget(std::size_t max_series)
+    : room_(max_series - std::min(max_series, kAgentLines)) {}
+
+bool SeriesBudget::try_add(Program& program, const Totals& more) {
+  Totals sum = program.series;
+  sum += more;
+  const std::size_t before = program.exported ? lines_for(program.series) : 0;
+  const std::size_t needed = used_ - before + lines_for(sum);
+
+  // The host's (other) is the last resort, so it must always fit.
+  const bool is_other = program.key.name == kOtherName;
+  if (needed > used_ && !(is_other && program.key.container_id.empty())) {
+    const std::size_t room = room_ - std::min(room_, kLargestProgram);
+    const double share = is_other ? 1 : kShareForNamedPrograms;
+    if (static_cast<double>(needed) > share * static_cast<double>(room)) return false;
+  }
+  used_ = needed;
+  program.series = sum;
+  program.recent_series_calls += more.calls;
+  program.exported = true;
+  return true;
+}
+
+void SeriesBudget::release(Program& program) {
+  if (program.exported) used_ -= lines_for(program.series);
+  program.exported = false;
+}
+
+SeriesBudget::Extras SeriesBudget::fit_extras(std::span<Program* const> programs) const {
+  Extras extras;
+  const std::size_t spare = room_ - std::min(room_, used_);
+  std::size_t room = spare / 2;
+  extras.with_durations = take_while_room(programs, room, [](const Program& program) {
+    return kHistogramLines * used_channels(program.series);
+  });
+  room += spare - spare / 2;
+
+  // Halve the names per program until all fit. With none named, leave the quietest programs out.
+  std::size_t most_named = Detail::kMostNamed;
+  for (;; most_named /= 2) {
+    std::size_t left = room;
+    extras.with_details = take_while_room(
+        programs, left, [&](const Program& program) { return detail_lines(program, most_named); });
+    if (extras.with_details == programs.size() || most_named == 0) break;
+  }
+  for (Program* program : programs) {
+    for (Detail& detail : program->details) detail.limit_named(most_named);
+  }
+  return extras;
+}
+
+}  // namespace spillway

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "agent/analyzer/program.h"
+
+namespace spillway {
+
+// Keeps a scrape within metrics.max_series. Programs' own counters come first, and may take most
+// of the room. The rest is held back for each container's (other), so that a pod's totals stay
+// right when its programs fold. Histograms and detail have whatever is unused.
+class SeriesBudget {
+ public:
+  explicit SeriesBudget(std::size_t max_series);
+
+  // Adds `more` to the program's series, unless that needs new series and there is no room.
+  bool try_add(Program& program, const Totals& more);
+  void release(Program& program);
+
+  struct Extras {
+    std::size_t with_durations = 0;  // how many of the programs, from the first
+    std::size_t with_details = 0;
+  };
+
+  // Decides who has histograms and detail, and folds detail to fit. Takes the busiest first.
+  Extras fit_extras(std::span<Program* const> programs) const;
+
+ private:
+  std::size_t room_;
+  std::size_t used_ = 0;
+};
+
+}  // namespace spillway

@@ -1,0 +1,208 @@
+#include "agent/loop/agent.h"
+
+#include <spdlog/spdlog.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "agent/loop/kernel_pipeline.h"
+#include "agent/loop/userspace_pipeline.h"
+#include "agent/system/usage.h"
+#include "filter/probe.h"
+#include "policies/registry.h"
+
+namespace spillway {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The gate lets little through, so CPUs can share rings. Fewer rings are quicker to merge.
+constexpr unsigned kMostRingsBehindGate = 4;
+constexpr unsigned kMostRings = 64;
+
+// The agent needs little CPU but needs it on time, also beside a thousand busy threads.
+constexpr int kNiceness = -20;
+
+// True once in each period, on a fixed schedule that skips what it has missed.
+class Every {
+ public:
+  Every(Clock::duration period, Clock::time_point start) : period_(period), next_(start + period) {}
+
+  bool is_due(Clock::time_point now) {
+    if (now < next_) return false;
+    next_ += period_ * ((now - next_) / period_ + 1);
+    return true;
+  }
+
+ private:
+  Clock::duration period_;
+  Clock::time_point next_;
+};
+
+std::optional<FileWatcher> watch(const std::optional<std::string>& file) {
+  return file ? std::optional<FileWatcher>(*file) : std::nullopt;
+}
+
+void check_host_root(const std::string& host_root) {
+  if (access((host_root + "/proc/self/mounts").c_str(), R_OK) == 0) return;
+  throw std::runtime_error(
+      fmt::format("host root {} has no /proc; mount the host's /proc there, or correct --host-root",
+                  host_root));
+}
+
+std::string url_of(const HostPort& address, std::uint16_t port) {
+  const bool ipv6 = address.host.find(':') != std::string::npos;
+  return fmt::format(fmt::runtime(ipv6 ? "http://[{}]:{}" : "http://{}:{}"), address.host, port);
+}
+
+}  // namespace
+
+Settings read_settings(const SettingsSources& sources) {
+  LoadedSettings loaded = load_settings(sources);
+  for (const std::string& warning : loaded.warnings) spdlog::warn("{}", warning);
+  return std::move(loaded.settings);
+}
+
+Agent::Agent(SettingsSources sources, const ScopeRequest& scope)
+    : sources_(std::move(sources)),
+      watcher_(watch(sources_.file)),
+      settings_(read_settings(sources_)),
+      analyzer_(settings_.metrics),
+      inspector_(analyzer_),
+      planner_(nullptr),
+      load_({settings_.set_point_cores, settings_.shedding == SheddingMode::kKernel}) {
+  apply(settings_);
+  check_probe_requirements();
+  check_host_root(settings_.host_root);
+  subject_.emplace(scope, settings_.host_root);
+  if (setpriority(PRIO_PROCESS, 0, kNiceness) != 0) {
+    spdlog::debug("without CAP_SYS_NICE, a very busy host may keep the agent below its set-point");
+  }
+
+  const bool in_kernel = settings_.shedding == SheddingMode::kKernel;
+  inspector_.open_probe(settings_.host_root, in_kernel ? kMostRingsBehindGate : kMostRings);
+  gate_.emplace(subject_->scope(), in_kernel);
+  const Pipeline::Parts parts{inspector_, *gate_, analyzer_, planner_};
+  if (in_kernel) {
+    pipeline_ = std::make_unique<KernelPipeline>(parts);
+  } else {
+    pipeline_ = std::make_unique<UserspacePipeline>(parts, settings_.shedding);
+  }
+
+  started_ = Clock::now();
+  publish();
+  if (const auto& address = settings_.prometheus_listen) {
+    http_.emplace(*address, publisher_.routes());
+    spdlog::info("serving metrics on {}/metrics", url_of(*address, http_->port()));
+  }
+}
+
+int Agent::run() {
+  pipeline_->start(load_);
+  spdlog::info("tracing {} at {:g} millicores ({} shedding, {} policy)",
+               subject_->scope().description, settings_.set_point_cores * 1000,
+               to_string(settings_.shedding), settings_.policy);
+  started_ = observed_at_ = Clock::now();
+  cpu_seconds_at_start_ = observed_cpu_seconds_ = process_cpu_seconds();
+  subject_->start();
+
+  Every settling(1s, started_);
+  Every watching(250ms, started_);
+  Every tidying(30s, started_);
+  Clock::time_point next_tick = started_;
+  while (true) {
+    const std::chrono::duration<double> period(load_.tick_seconds());
+    next_tick = std::max(next_tick + std::chrono::round<Clock::duration>(period), Clock::now());
+    subject_->wait_until(next_tick);
+    if (const std::optional<int> status = subject_->exit_status()) {
+      pipeline_->finish();
+      return *status;
+    }
+
+    const Clock::time_point now = Clock::now();
+    publisher_.beat(now);
+    const bool saved = watching.is_due(now) && watcher_ && watcher_->changed();
+    if (subject_->take_reload_request() || saved) reload();
+    if (tidying.is_due(now)) pipeline_->tidy();
+    if (settling.is_due(now)) pipeline_->request_settling();
+    tick();
+    if (pipeline_->take_settled()) publish();
+  }
+}
+
+void Agent::tick() {
+  Interval interval;
+  pipeline_->drain(load_.cpu_allowance(to_seconds(Clock::now() - observed_at_),
+                                       process_cpu_seconds() - observed_cpu_seconds_),
+                   interval);
+  const Clock::time_point now = Clock::now();
+  const double cpu_seconds = process_cpu_seconds();
+  interval.seconds = to_seconds(now - std::exchange(observed_at_, now));
+  interval.cpu_seconds = cpu_seconds - std::exchange(observed_cpu_seconds_, cpu_seconds);
+  load_.observe(interval);
+  if (load_.saturated()) saturated_seconds_ += interval.seconds;
+  pipeline_->enforce(load_, interval);
+}
+
+// Whatever can fail comes first, so that a refusal changes nothing.
+void Agent::apply(const Settings& wanted) {
+  Priorities priorities(inspector_.filters(), wanted.priorities);
+  std::unique_ptr<Policy> policy = make_policy(wanted.policy);
+  // The gate weights young processes by priority too, which the fair policy must not have.
+  inspector_.threads().set_priorities(wanted.policy == "fair" ? Priorities()
+                                                              : std::move(priorities));
+  planner_.set_policy(std::move(policy));
+  load_.set_set_point(wanted.set_point_cores);
+  spdlog::set_level(spdlog::level::from_str(wanted.log_level));
+  settings_.set_point_cores = wanted.set_point_cores;
+  settings_.policy = wanted.policy;
+  settings_.priorities = wanted.priorities;
+  settings_.log_level = wanted.log_level;
+}
+
+void Agent::reload() {
+  try {
+    const Settings wanted = read_settings(sources_);
+    apply(wanted);
+    for (const std::string_view key : keys_needing_restart(settings_, wanted)) {
+      spdlog::warn("{} has changed, which takes effect after a restart", key);
+    }
+    last_reload_successful_ = true;
+    publish();
+    spdlog::info("settings reloaded: {:g} millicores, {} policy", wanted.set_point_cores * 1000,
+                 wanted.policy);
+  } catch (const SettingsError& error) {
+    last_reload_successful_ = false;
+    publish();
+    spdlog::error("keeping the old settings: {}", error.what());
+  }
+}
+
+AgentSnapshot Agent::describe() const {
+  return {.version = SPILLWAY_VERSION,
+          .shedding = std::string(to_string(settings_.shedding)),
+          .policy = settings_.policy,
+          .set_point_cores = settings_.set_point_cores,
+          .target_calls_per_second = load_.target_calls_per_second(),
+          .saturated = load_.saturated(),
+          .saturated_seconds = saturated_seconds_,
+          .cpu_seconds = process_cpu_seconds(),
+          .wall_seconds = to_seconds(Clock::now() - started_),
+          .resident_memory_bytes = resident_memory_bytes(),
+          .last_reload_successful = last_reload_successful_};
+}
+
+void Agent::publish() {
+  Snapshot snapshot = analyzer_.exported();
+  snapshot.agent = describe();
+  publisher_.publish(std::move(snapshot));
+}
+
+Snapshot Agent::summary() const {
+  Snapshot snapshot = analyzer_.everything();
+  snapshot.agent = describe();
+  // Like its wall time, the summary's CPU time leaves out loading the probe.
+  snapshot.agent.cpu_seconds -= cpu_seconds_at_start_;
+  return snapshot;
+}
+
+}  // namespace spillway

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "agent/loop/pipeline.h"
+#include "agent/loop/publisher.h"
+#include "agent/loop/subject.h"
+#include "agent/system/file_watcher.h"
+#include "config/loader.h"
+
+namespace spillway {
+
+// Joins the parts. Each tick it drains the rings, tells the Load Manager what that cost, and has
+// the policy plan the next tick. Each second it publishes a snapshot. Then it sleeps.
+class Agent {
+ public:
+  // Loads the probe and starts the endpoints. Throws SettingsError or std::runtime_error.
+  Agent(SettingsSources sources, const ScopeRequest& scope);
+
+  // Traces until the subject ends or a signal says to, and returns the exit status.
+  int run();
+
+  // Everything since the start.
+  Snapshot summary() const;
+
+ private:
+  void tick();
+  void publish();
+  void reload();
+  void apply(const Settings& wanted);
+  AgentSnapshot describe() const;
+
+  SettingsSources sources_;
+  std::optional<FileWatcher> watcher_;
+  Settings settings_;
+  bool last_reload_successful_ = true;
+
+  Analyzer analyzer_;
+  Inspector inspector_;
+  Planner planner_;
+  LoadManager load_;
+  std::optional<Subject> subject_;
+  std::optional<Gate> gate_;
+  std::unique_ptr<Pipeline> pipeline_;
+  Publisher publisher_;
+  std::optional<HttpServer> http_;
+
+  Clock::time_point started_;
+  Clock::time_point observed_at_;
+  double cpu_seconds_at_start_ = 0;
+  double observed_cpu_seconds_ = 0;
+  double saturated_seconds_ = 0;
+};
+
+// Loads the settings and logs their warnings.
+Settings read_settings(const SettingsSources& sources);
+
+}  // namespace spillway

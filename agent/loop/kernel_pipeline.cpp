@@ -1,0 +1,162 @@
+#include "agent/loop/kernel_pipeline.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "agent/system/cgroup_path.h"
+#include "agent/system/usage.h"
+#include "filter/records.h"
+
+namespace spillway {
+namespace {
+
+constexpr int kStepsPerClockReading = 8;
+// Less than this is not worth another look at the CPU clock, which takes a syscall.
+constexpr double kNegligibleCpuSeconds = 5e-6;
+// The gate announces a thread again after half of this, so a forgotten one is never missed.
+constexpr std::uint64_t kForgetAfterNs = 2ULL * GATE_ANNOUNCE_EVERY_SECONDS * 1'000'000'000;
+
+ProgramKey key_of(const SlotLabel& label) {
+  ProgramKey key{.name = label.program};
+  for (const std::string& path : label.cgroups) {
+    if (key.container_id.empty()) key.container_id = identify_cgroup(path).container_id;
+  }
+  return key;
+}
+
+}  // namespace
+
+KernelPipeline::KernelPipeline(const Parts& parts)
+    : parts_(parts),
+      tenants_(GATE_SLOTS),
+      overflow_{.program = parts.analyzer.program({.name = std::string(kOtherName)})} {
+  parts_.inspector.tap(*this);
+  parts_.inspector.threads().on_activity([this](const std::shared_ptr<Process>& process) {
+    const auto pid = static_cast<pid_t>(process->pid);
+    process->share.offered = parts_.gate.offered(pid) - parts_.gate.offered_in_last_window(pid);
+    parts_.planner.track(process);
+  });
+}
+
+void KernelPipeline::start(const LoadManager& load) {
+  enforce(load, {.seconds = load.tick_seconds()});
+  parts_.gate.attach();
+}
+
+const KernelPipeline::Tenant& KernelPipeline::tenant_of(SlotId slot) {
+  if (slot.index == GATE_OVERFLOW_SLOT) return overflow_;
+  Tenant& tenant = tenants_[slot.index];
+  if (tenant.generation == slot.generation) return tenant;
+  if (!parts_.gate.ledger().is_current(slot)) return overflow_;
+  tenant.generation = slot.generation;
+  tenant.label = parts_.gate.ledger().label(slot.index);
+  tenant.program = parts_.analyzer.program(key_of(tenant.label));
+  return tenant;
+}
+
+bool KernelPipeline::admit(const ppm_evt_hdr& event) {
+  const gate_record* record = as_gate_record(event);
+  if (!record) return true;
+  if (harvested_at_ns_ && record->ts > *harvested_at_ns_) settle();
+  served_ += record->cost;
+  const Tenant& tenant = tenant_of({record->slot, record->generation});
+  if (record->type == GATE_THREAD_RECORD) {
+    parts_.inspector.announce(ThreadRecord(*record), tenant.label);
+    return false;
+  }
+  const CallRecord call(*record);
+  for (std::size_t i = 0; i < call.transfer_count(); ++i) {
+    tenant.program->add_sample(call.transfer(i));
+  }
+  parts_.inspector.threads().touch(static_cast<std::int64_t>(record->tid));
+  return false;
+}
+
+// False if the rings are empty.
+bool KernelPipeline::read_until(Clock::time_point deadline) {
+  do {
+    for (int i = 0; i < kStepsPerClockReading; ++i) {
+      if (parts_.inspector.step() == Inspector::Step::kEmpty) return false;
+    }
+  } while (Clock::now() < deadline);
+  return true;
+}
+
+void KernelPipeline::drain(double cpu_seconds, Interval& interval) {
+  const std::uint64_t served_before = served_;
+  const double began = process_cpu_seconds();
+  double spent = 0;
+  bool more = true;
+  // Wall time is cheap to read and, for one thread, never less than CPU time.
+  while (more && cpu_seconds - spent > kNegligibleCpuSeconds) {
+    const std::chrono::duration<double> left(cpu_seconds - spent);
+    more = read_until(Clock::now() + std::chrono::duration_cast<Clock::duration>(left));
+    spent = process_cpu_seconds() - began;
+  }
+  if (!more && harvested_at_ns_) settle();
+
+  const std::uint64_t admitted = parts_.gate.admitted();
+  interval.serving_cpu_seconds = spent;
+  interval.served_calls = static_cast<double>(served_ - served_before);
+  interval.admitted_calls = static_cast<double>(admitted - std::exchange(admitted_, admitted));
+  interval.backlog_calls = static_cast<double>(admitted - std::min(admitted, served_));
+}
+
+void KernelPipeline::enforce(const LoadManager& load, const Interval& interval) {
+  Gate& gate = parts_.gate;
+  Planner& planner = parts_.planner;
+  for (const Planner::Tracked& entry : planner.tracked()) {
+    entry.process->share.offered = gate.offered(static_cast<pid_t>(entry.process->pid));
+  }
+  planner.measure(interval.seconds, [&](const Process& process) {
+    const auto pid = static_cast<pid_t>(process.pid);
+    if (process.ended) return gate.clear_plan(pid);
+    gate.set_plan(pid, {.priority = process.priority});
+  });
+  planner.plan(load.budget_calls_per_second());
+
+  for (const Planner::Tracked& entry : planner.tracked()) {
+    const Process& process = *entry.process;
+    ProcessPlan plan{.drop_probability = process.share.drop_probability,
+                     .priority = process.priority};
+    if (plan.drop_probability > 0) {
+      plan.allowance_calls = Planner::allowance_calls_per_second(entry) * kGateWindowSeconds;
+    }
+    gate.set_plan(static_cast<pid_t>(process.pid), plan);
+  }
+  const double steady_calls = load.target_calls_per_second() * kGateWindowSeconds;
+  gate.set_water_level(planner.water_level() * kGateWindowSeconds,
+                       std::max(load.burst_calls(), 2 * steady_calls));
+}
+
+void KernelPipeline::request_settling() {
+  if (harvested_at_ns_) settle();  // the rings are a whole interval behind: stop waiting
+  harvested_at_ns_ = parts_.gate.now_ns();
+  parts_.gate.ledger().harvest(harvest_);
+}
+
+void KernelPipeline::settle(bool last) {
+  for (const Ledger::Change& change : harvest_) {
+    tenant_of(change.slot).program->fresh += change.totals;
+  }
+  harvest_.clear();
+  harvested_at_ns_.reset();
+  const Clock::time_point now = Clock::now();
+  parts_.analyzer.settle(to_seconds(now.time_since_epoch()), last);
+  for (const std::uint32_t freed : parts_.gate.ledger().recycle(now)) tenants_[freed] = {};
+  settled_ = true;
+}
+
+void KernelPipeline::tidy() {
+  parts_.inspector.threads().forget_silent_threads(parts_.gate.now_ns() - kForgetAfterNs,
+                                                   [](pid_t) { return false; });
+}
+
+void KernelPipeline::finish() {
+  parts_.gate.detach();
+  read_until(Clock::time_point::max());
+  request_settling();
+  settle(true);
+}
+
+}  // namespace spillway

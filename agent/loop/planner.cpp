@@ -1,0 +1,63 @@
+#include "agent/loop/planner.h"
+
+#include <algorithm>
+
+namespace spillway {
+namespace {
+
+// Long enough to smooth over the scheduler's time slices, short enough to follow a step.
+constexpr double kDemandMemorySeconds = 0.1;
+constexpr double kSilentCallsPerSecond = 1;
+constexpr double kAllowanceSlack = 2;
+
+}  // namespace
+
+ProcessDemand demand_of(const Process& process, double calls_per_second) {
+  const Program& program = *process.program;
+  return {.pid = process.pid,
+          .calls_per_second = calls_per_second,
+          .priority = process.priority,
+          .container = program.container_number,
+          .program = program.number};
+}
+
+void Planner::track(const std::shared_ptr<Process>& process) {
+  process->active = true;
+  tracked_.push_back({.process = process, .offered = process->share.offered});
+}
+
+void Planner::measure(double seconds, const std::function<void(const Process&)>& on_release) {
+  const double gain = seconds / (seconds + kDemandMemorySeconds);
+  for (Tracked& entry : tracked_) {
+    const std::uint64_t offered = entry.process->share.offered;
+    const double rate = static_cast<double>(offered - entry.offered) / seconds;
+    entry.calls_per_second += (rate - entry.calls_per_second) * (entry.is_new ? 1 : gain);
+    entry.offered = offered;
+    entry.is_new = false;
+  }
+  std::erase_if(tracked_, [&](const Tracked& entry) {
+    Process& process = *entry.process;
+    if (!process.ended && entry.calls_per_second >= kSilentCallsPerSecond) return false;
+    process.active = false;
+    process.share.drop_probability = 0;
+    on_release(process);
+    return true;
+  });
+}
+
+void Planner::plan(double budget_calls_per_second) {
+  demands_.clear();
+  for (const Tracked& entry : tracked_) {
+    demands_.push_back(demand_of(*entry.process, entry.calls_per_second));
+  }
+  policy_->plan(budget_calls_per_second, demands_, plan_);
+  for (std::size_t i = 0; i < tracked_.size(); ++i) {
+    tracked_[i].process->share.drop_probability = plan_.drop_probabilities[i];
+  }
+}
+
+double Planner::allowance_calls_per_second(const Tracked& tracked) {
+  return kAllowanceSlack * (1 - tracked.process->share.drop_probability) * tracked.calls_per_second;
+}
+
+}  // namespace spillway

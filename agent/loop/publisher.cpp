@@ -1,0 +1,47 @@
+#include "agent/loop/publisher.h"
+
+#include "agent/export/metrics.h"
+#include "agent/system/usage.h"
+
+namespace spillway {
+namespace {
+
+// However often scrapers come, rendering takes no more of the set-point than this.
+constexpr double kRenderingShare = 0.3;
+
+}  // namespace
+
+void Publisher::publish(Snapshot snapshot) {
+  std::shared_ptr<const Snapshot> next = std::make_shared<Snapshot>(std::move(snapshot));
+  const std::scoped_lock lock(mutex_);
+  latest_.swap(next);
+}
+
+std::shared_ptr<const Snapshot> Publisher::latest() const {
+  const std::scoped_lock lock(mutex_);
+  return latest_;
+}
+
+HttpResponse Publisher::metrics() {
+  const std::shared_ptr<const Snapshot> snapshot = latest();
+  if (!rendered_ || (rendered_from_.lock() != snapshot && Clock::now() >= next_rendering_)) {
+    const double began = thread_cpu_seconds();
+    rendered_ = std::make_shared<std::string>(render_metrics(*snapshot));
+    rendered_from_ = snapshot;
+    const std::chrono::duration<double> rest((thread_cpu_seconds() - began) /
+                                             (kRenderingShare * snapshot->agent.set_point_cores));
+    next_rendering_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(rest);
+  }
+  return {200, std::string(kMetricsContentType), rendered_};
+}
+
+HttpServer::Routes Publisher::routes() {
+  const auto health = [this] {
+    const bool alive = is_alive(Clock::now());
+    return HttpResponse{alive ? 200 : 503, "text/plain; charset=utf-8",
+                        std::make_shared<std::string>(alive ? "ok\n" : "the loop has stalled\n")};
+  };
+  return {{"/metrics", [this] { return metrics(); }}, {"/healthz", health}};
+}
+
+}  // namespace spillway

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "agent/analyzer/snapshot.h"
+#include "agent/export/http_server.h"
+
+namespace spillway {
+
+// Hands the loop's snapshots to the threads that export them. Neither side waits for the other.
+class Publisher {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  static constexpr std::chrono::seconds kStalledAfter{10};
+
+  void publish(Snapshot snapshot);
+  std::shared_ptr<const Snapshot> latest() const;
+
+  void beat(Clock::time_point now) { last_beat_ = now; }
+  bool is_alive(Clock::time_point now) const { return now - last_beat_.load() < kStalledAfter; }
+
+  // /metrics and /healthz.
+  HttpServer::Routes routes();
+
+ private:
+  HttpResponse metrics();
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Snapshot> latest_ = std::make_shared<Snapshot>();
+  std::atomic<Clock::time_point> last_beat_{Clock::now()};
+
+  // The HTTP thread's own.
+  std::weak_ptr<const Snapshot> rendered_from_;
+  std::shared_ptr<const std::string> rendered_;
+  Clock::time_point next_rendering_;
+};
+
+}  // namespace spillway

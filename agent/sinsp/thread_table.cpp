@@ -1,0 +1,217 @@
+#include "agent/sinsp/thread_table.h"
+
+#include <bit>
+
+#include "agent/sinsp/traced_thread.h"
+#include "agent/system/cgroup_path.h"
+#include "filter/bpf/gate.h"
+
+namespace spillway {
+namespace {
+
+Kind kind_of_descriptor(const sinsp_fdinfo* descriptor) {
+  switch (descriptor ? descriptor->m_type : SCAP_FD_UNKNOWN) {
+    case SCAP_FD_FILE:
+    case SCAP_FD_FILE_V2:
+    case SCAP_FD_DIRECTORY:
+    case SCAP_FD_MEMFD:
+      return Kind::kFile;
+    case SCAP_FD_IPV4_SOCK:
+    case SCAP_FD_IPV6_SOCK:
+    case SCAP_FD_IPV4_SERVSOCK:
+    case SCAP_FD_IPV6_SERVSOCK:
+      return Kind::kNet;
+    case SCAP_FD_FIFO:
+    case SCAP_FD_UNIX_SOCK:
+      return Kind::kIpc;
+    default:
+      return Kind::kOther;
+  }
+}
+
+// libsinsp orders a connection's ends so that the destination is the server.
+std::optional<Endpoint> server_of(const sinsp_fdinfo& socket) {
+  const std::uint16_t port = socket.get_serverport();
+  if (port == 0 || socket.is_role_none()) return std::nullopt;
+  if (socket.is_ipv4_socket()) {
+    const std::uint32_t address = socket.m_sockinfo.m_ipv4info.m_fields.m_dip;
+    return Endpoint::from(std::bit_cast<std::array<std::uint8_t, 4>>(address), port,
+                          socket.is_role_server());
+  }
+  const auto& address = socket.m_sockinfo.m_ipv6info.m_fields.m_dip.m_b;
+  return Endpoint::from(std::bit_cast<std::array<std::uint8_t, 16>>(address), port,
+                        socket.is_role_server());
+}
+
+CgroupIdentity identify_cgroups(const sinsp_threadinfo& thread) {
+  CgroupIdentity best;
+  for (const auto& [controller, path] : thread.cgroups()) {
+    CgroupIdentity identity = identify_cgroup(path);
+    if (!identity.container_id.empty()) return identity;
+    if (best.systemd_unit.empty()) best = std::move(identity);
+  }
+  return best;
+}
+
+std::shared_ptr<Totals> fresh_totals_of(const std::shared_ptr<Program>& program) {
+  return {program, &program->fresh};
+}
+
+bool renames(sinsp_evt& prctl) {
+  return prctl.get_num_params() > 2 && prctl.get_syscall_return_value() == 0 &&
+         prctl.get_param(1)->as<std::uint32_t>() == PPM_PR_SET_NAME;
+}
+
+}  // namespace
+
+ThreadTable::ThreadTable(sinsp& inspector, Analyzer& analyzer)
+    : inspector_(inspector), analyzer_(analyzer) {
+  stranger_.process = std::make_shared<FilteredProcess>();
+  stranger_.totals = fresh_totals_of(analyzer.program({}));
+}
+
+TracedThread* ThreadTable::find(std::int64_t tid) {
+  return TracedThread::from(inspector_.get_thread_ref(tid, false, true).get());
+}
+
+void ThreadTable::set_priorities(Priorities priorities) {
+  priorities_ = std::move(priorities);
+  inspector_.m_thread_manager->get_threads()->loop([](sinsp_threadinfo& thread) {
+    TracedThread::from(&thread)->identified = false;
+    return true;
+  });
+}
+
+void ThreadTable::identify(TracedThread& leader) {
+  if (!leader.process) leader.process = std::make_shared<Process>(Process{.pid = leader.m_pid});
+  leader.m_container_id = identify_cgroups(leader).container_id;
+  const bool unknown = leader.m_pid < 0;
+  leader.process->program =
+      analyzer_.program({unknown ? "" : leader.m_comm, leader.m_container_id});
+  leader.process->priority = priorities_.of(leader);
+  leader.identified = true;
+}
+
+const std::shared_ptr<Process>& ThreadTable::process_of(TracedThread& thread) {
+  TracedThread& leader = thread.leader();
+  if (!leader.identified) identify(leader);
+  if (!leader.process->active && on_activity_) on_activity_(leader.process);
+  return leader.process;
+}
+
+void ThreadTable::touch(std::int64_t tid) {
+  TracedThread* thread = find(tid);
+  if (thread && thread->from_gate) process_of(*thread);
+}
+
+FilteredThread& ThreadTable::thread(std::int64_t tid) {
+  looking_up_ = tid;
+  TracedThread* thread = TracedThread::from(inspector_.get_thread_ref(tid, true, false).get());
+  looking_up_ = -1;
+  if (!thread) return stranger_;
+  const std::shared_ptr<Process>& process = process_of(*thread);
+  FilteredThread& filtered = thread->filtered;
+  if (filtered.totals.get() != &process->program->fresh ||
+      filtered.process.get() != &process->share) {
+    filtered.settle();
+    for (FilteredThread::Stratum& calls : filtered.strata) calls.last_result.reset();
+    filtered.totals = fresh_totals_of(process->program);
+    filtered.process = {process, &process->share};
+  }
+  return filtered;
+}
+
+Kind ThreadTable::kind_of(std::int64_t tid, std::int64_t fd) {
+  TracedThread* thread = find(tid);
+  return kind_of_descriptor(thread ? thread->get_fd(fd) : nullptr);
+}
+
+void ThreadTable::add_sample(const LsFilter::KeptExit& call) {
+  TracedThread* thread = find(call.tid);
+  if (!thread || is_retry(call.result)) return;
+  for (const Direction direction : kDirections) {
+    const auto side = static_cast<std::size_t>(direction);
+    const std::optional<Kind> kind = call.route[side];
+    if (!kind) continue;
+    Transfer transfer{.kind = *kind,
+                      .direction = direction,
+                      .bytes = static_cast<double>(std::max<std::int64_t>(call.result, 0)),
+                      .weight = call.weight,
+                      .is_operation = call.is_operation};
+    const sinsp_fdinfo* descriptor = thread->get_fd(call.fds[side]);
+    if (descriptor && kind_of_descriptor(descriptor) == kind) {
+      if (kind == Kind::kFile && descriptor->m_name.starts_with('/')) {
+        transfer.path = descriptor->m_name;
+      }
+      if (kind == Kind::kNet) transfer.endpoint = server_of(*descriptor);
+    }
+    process_of(*thread)->program->add_sample(transfer);
+  }
+}
+
+void ThreadTable::follow(sinsp_evt& event) {
+  TracedThread* thread = TracedThread::from(event.get_tinfo());
+  if (!thread) return;
+  const auto type = static_cast<ppm_event_code>(event.get_type());
+  switch (type) {
+    case PPME_SYSCALL_PRCTL_X:  // libsinsp ignores PR_SET_NAME
+      if (!renames(event)) break;
+      thread->m_comm = event.get_param(2)->as<std::string>().substr(0, GATE_NAME_BYTES - 1);
+      thread->identified = false;
+      break;
+    case PPME_SYSCALL_EXECVE_8_X:
+    case PPME_SYSCALL_EXECVE_13_X:
+    case PPME_SYSCALL_EXECVE_14_X:
+    case PPME_SYSCALL_EXECVE_15_X:
+    case PPME_SYSCALL_EXECVE_16_X:
+    case PPME_SYSCALL_EXECVE_17_X:
+    case PPME_SYSCALL_EXECVE_18_X:
+    case PPME_SYSCALL_EXECVE_19_X:
+    case PPME_SYSCALL_EXECVEAT_X:
+      thread->identified = false;
+      break;
+    case PPME_SYSCALL_CLONE_20_X:
+    case PPME_SYSCALL_CLONE3_X:
+    case PPME_SYSCALL_FORK_20_X:
+    case PPME_SYSCALL_VFORK_20_X: {
+      // The gate reports the exit only of a thread that it has announced, so this one would stay.
+      const TracedThread* child =
+          thread->from_gate ? find(event.get_syscall_return_value()) : nullptr;
+      if (child && !child->from_gate) inspector_.remove_thread(child->m_tid);
+      break;
+    }
+    case PPME_PROCEXIT_E:
+    case PPME_PROCEXIT_1_E:
+      // libsinsp would wait for the next event, by when the id may be another thread's.
+      thread->filtered.settle();
+      inspector_.set_tid_to_remove(-1);
+      inspector_.remove_thread(thread->m_tid);
+      break;
+    default:
+      break;
+  }
+}
+
+void ThreadTable::settle_threads() {
+  stranger_.settle();
+  inspector_.m_thread_manager->get_threads()->loop([](sinsp_threadinfo& thread) {
+    TracedThread::from(&thread)->filtered.settle();
+    return true;
+  });
+}
+
+void ThreadTable::forget_silent_threads(std::uint64_t since_ns,
+                                        const std::function<bool(pid_t)>& is_alive) {
+  std::vector<std::int64_t> silent;
+  inspector_.m_thread_manager->get_threads()->loop([&](const sinsp_threadinfo& thread) {
+    const bool leads_others = thread.is_main_thread() && thread.get_num_not_leader_threads() > 0;
+    if (thread.m_lastaccess_ts < since_ns && !leads_others &&
+        !is_alive(static_cast<pid_t>(thread.m_tid))) {
+      silent.push_back(thread.m_tid);
+    }
+    return true;
+  });
+  for (const std::int64_t tid : silent) inspector_.remove_thread(tid);
+}
+
+}  // namespace spillway
