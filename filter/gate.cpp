@@ -158,12 +158,13 @@ gate_account& Gate::account(pid_t pid) const { return accounts_.get()[pid % GATE
 void Gate::set_water_level(double calls_per_window, double burst_calls) {
   store_shared(skeleton_->bss->plan.water_level, to_fixed(calls_per_window));
   store_shared(skeleton_->bss->plan.burst, to_fixed(burst_calls));
+  store_shared(skeleton_->bss->brake.window, 0);
 }
 
 void Gate::set_plan(pid_t pid, const ProcessPlan& plan) {
   gate_account& entry = account(pid);
   store_shared(entry.keep, to_fixed((1 - plan.drop_probability) * double{GATE_KEEP_ALL}));
-  store_shared(entry.allowance, plan.allowance_calls > 0 ? to_fixed(plan.allowance_calls) : 0);
+  store_shared(entry.allowance, plan.drop_probability > 0 ? to_fixed(plan.allowance_calls) : 0);
   store_shared(entry.weight, to_fixed(plan.priority * double{GATE_WEIGHT_ONE}));
   std::atomic_ref(entry.pid).store(pid, std::memory_order_release);
 }

@@ -20,7 +20,7 @@ inline constexpr double kGateWindowSeconds = (1U << GATE_WINDOW_SHIFT) * 1e-9;
 // The gate's copy of one process's plan.
 struct ProcessPlan {
   double drop_probability = 0;
-  double allowance_calls = 0;  // per window; 0 stands for the water level times the priority
+  double allowance_calls = 0;  // per window. If nothing is dropped, the water level applies
   double priority = 1;
 };
 

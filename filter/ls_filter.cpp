@@ -100,16 +100,13 @@ bool LsFilter::admit(const ppm_evt_hdr& event) {
   return true;
 }
 
-void LsFilter::forget_lookups() { recent_thread_ = nullptr; }
-
 FilteredThread& LsFilter::thread_of(const ppm_evt_hdr& event) {
   const auto tid = static_cast<std::int64_t>(event.tid);
-  if (!recent_thread_ || recent_tid_ != tid) {
-    recent_thread_ = &threads_.thread(tid);
-    recent_tid_ = tid;
-    recent_descriptors_ = {};
+  current_ = &recent_threads_[event.tid % recent_threads_.size()];
+  if (current_->epoch != epoch_ || current_->tid != tid) {
+    *current_ = {tid, epoch_, &threads_.thread(tid), {}};
   }
-  return *recent_thread_;
+  return *current_->thread;
 }
 
 // Finds the descriptors that the event names, and the stratum for their kinds.
@@ -121,8 +118,8 @@ void LsFilter::route(FilteredThread& thread, const ppm_evt_hdr& event, const Eve
     if (parameters[side] == EventRole::kSomeFile) kinds[side] = Kind::kFile;
     if (parameters[side] < 0) continue;
     const std::int64_t fd = integer_parameter(event, parameters[side]).value_or(-1);
-    RecentDescriptor& recent = recent_descriptors_[side];
-    if (recent.fd != fd) recent = {fd, threads_.kind_of(recent_tid_, fd)};
+    RecentDescriptor& recent = current_->descriptors[side];
+    if (recent.fd != fd) recent = {fd, threads_.kind_of(current_->tid, fd)};
     thread.fds[side] = fd;
     kinds[side] = recent.kind;
   }
@@ -141,7 +138,11 @@ bool LsFilter::should_shed(FilteredProcess& process) {
   ++process.offered;
   const auto offered = static_cast<double>(++process.window_offered);
   double keep = 1 - process.drop_probability;
-  if (keep * offered > process.allowance_calls) keep = process.allowance_calls / offered;
+  if (keep * offered > process.allowance_calls) {
+    const double within = process.allowance_calls / (keep * offered);
+    keep *= within * within;
+  }
+  if (process.window_offered <= process.sure_calls) return false;
   return keep < 1 && draw(random_) >= std::max(keep, kLeastKeepProbability);
 }
 
@@ -177,7 +178,7 @@ bool LsFilter::exit_io(const ppm_evt_hdr& event, const EventRole& role) {
   calls.shed_ns = 0;
   ++kept_io_calls_;
   kept_exit_ =
-      KeptExit{recent_tid_, calls.route, thread.fds, result, static_cast<double>(stands_for)};
+      KeptExit{current_->tid, calls.route, thread.fds, result, static_cast<double>(stands_for)};
   return true;
 }
 
@@ -197,7 +198,7 @@ void LsFilter::exit_message(const ppm_evt_hdr& event, const EventRole& role) {
     const Kind kind = kinds[static_cast<std::size_t>(direction)].value_or(Kind::kOther);
     thread.totals->io(kind, direction).bytes += static_cast<double>(*result * ratio);
   }
-  kept_exit_ = KeptExit{recent_tid_,        kinds, thread.fds, *result, static_cast<double>(ratio),
+  kept_exit_ = KeptExit{current_->tid,      kinds, thread.fds, *result, static_cast<double>(ratio),
                         took_ns.has_value()};
 }
 

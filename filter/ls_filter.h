@@ -17,8 +17,10 @@ namespace spillway {
 // A process's entry in the shedding plan, which lives in the thread table.
 struct FilteredProcess {
   double drop_probability = 0;
-  // Past this many kept calls in a window, the probability of keeping one falls, as in the gate.
+  // Past this many kept calls in a window the probability falls, so that as many again are kept.
   double allowance_calls = std::numeric_limits<double>::infinity();
+  // This many in a window are always kept, in case the plan is for a flood that has ended.
+  std::uint64_t sure_calls = 0;
 
   std::uint64_t offered = 0;  // calls that can be shed
   std::uint64_t window = 0;
@@ -87,7 +89,7 @@ class LsFilter : public EventFilter {
   std::uint64_t kept_io_calls() const { return kept_io_calls_; }
 
   // Call when the thread table may have changed other than by an event.
-  void forget_lookups();
+  void forget_lookups() { ++epoch_; }
   // Starts a new window for the allowances.
   void next_window() { ++window_; }
   // From `from_ns` on, Falco's own sampling lets through one call in `ratio`.
@@ -97,6 +99,14 @@ class LsFilter : public EventFilter {
   struct RecentDescriptor {
     std::int64_t fd = std::numeric_limits<std::int64_t>::min();
     Kind kind = Kind::kOther;
+  };
+
+  // The rings are merged by time, so the threads that are running take turns event by event.
+  struct RecentThread {
+    std::int64_t tid = 0;
+    std::uint64_t epoch = 0;
+    FilteredThread* thread = nullptr;
+    std::array<RecentDescriptor, 2> descriptors;  // by direction
   };
 
   FilteredThread& thread_of(const ppm_evt_hdr& event);
@@ -121,9 +131,9 @@ class LsFilter : public EventFilter {
   std::uint32_t ratio_ = 1;
   std::uint64_t ratio_from_ns_ = 0;
 
-  std::int64_t recent_tid_ = 0;
-  FilteredThread* recent_thread_ = nullptr;
-  std::array<RecentDescriptor, 2> recent_descriptors_;  // of that thread, by direction
+  std::uint64_t epoch_ = 1;  // lookups from an earlier one are void
+  std::array<RecentThread, 64> recent_threads_;
+  RecentThread* current_ = nullptr;
 };
 
 }  // namespace spillway

@@ -22,8 +22,9 @@ constexpr double kMostDebtSeconds = 3;
 constexpr double kMostDebtTicksWhenSaturated = 2;
 constexpr double kMostTicksCaughtUp = 3;
 
-// This share of the set-point goes to kept calls whatever is owed. Estimates then go on, and
-// quiet processes stay whole.
+// Paying off what is owed takes at most this share of the room for kept calls, and even without
+// room they get this share of the set-point. Estimates then go on, and quiet processes stay whole.
+constexpr double kMostRepaymentShare = 0.5;
 constexpr double kLeastServingShare = 0.08;
 
 constexpr double kBurstSeconds = 0.25;
@@ -87,9 +88,10 @@ double LoadManager::cpu_allowance(double elapsed_seconds, double cpu_seconds_use
 double LoadManager::target_calls_per_second() const {
   const double standing = queues_ ? kStandingQueueTicks * set_point_ * tick_seconds() : 0;
   const double owed = debt_seconds_ + backlog_calls_ * seconds_per_call_;
-  const double cores =
-      set_point_ - fixed_cores_ - (owed - standing) / (kHorizonTicks * tick_seconds());
-  return std::max(cores, kLeastServingShare * set_point_) / seconds_per_call_;
+  const double room = set_point_ - fixed_cores_;
+  const double repayment =
+      std::min((owed - standing) / (kHorizonTicks * tick_seconds()), kMostRepaymentShare * room);
+  return std::max(room - repayment, kLeastServingShare * set_point_) / seconds_per_call_;
 }
 
 double LoadManager::burst_calls() const {

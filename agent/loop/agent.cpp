@@ -141,6 +141,12 @@ void Agent::tick() {
   load_.observe(interval);
   if (load_.saturated()) saturated_seconds_ += interval.seconds;
   pipeline_->enforce(load_, interval);
+  spdlog::trace(
+      "cpu {:.0f} us, serving {:.0f} us, served {}, admitted {}, backlog {}, target {:.0f}/s, "
+      "budget {:.0f}/s",
+      interval.cpu_seconds * 1e6, interval.serving_cpu_seconds * 1e6, interval.served_calls,
+      interval.admitted_calls, interval.backlog_calls, load_.target_calls_per_second(),
+      load_.budget_calls_per_second());
 }
 
 // Whatever can fail comes first, so that a refusal changes nothing.

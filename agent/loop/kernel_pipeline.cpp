@@ -117,12 +117,10 @@ void KernelPipeline::enforce(const LoadManager& load, const Interval& interval) 
 
   for (const Planner::Tracked& entry : planner.tracked()) {
     const Process& process = *entry.process;
-    ProcessPlan plan{.drop_probability = process.share.drop_probability,
-                     .priority = process.priority};
-    if (plan.drop_probability > 0) {
-      plan.allowance_calls = Planner::allowance_calls_per_second(entry) * kGateWindowSeconds;
-    }
-    gate.set_plan(static_cast<pid_t>(process.pid), plan);
+    gate.set_plan(
+        static_cast<pid_t>(process.pid),
+        {process.share.drop_probability,
+         Planner::allowance_calls_per_second(entry) * kGateWindowSeconds, process.priority});
   }
   const double steady_calls = load.target_calls_per_second() * kGateWindowSeconds;
   gate.set_water_level(planner.water_level() * kGateWindowSeconds,

@@ -73,12 +73,16 @@ void UserspacePipeline::plan(const LoadManager& load, const Interval& interval) 
   Planner& planner = parts_.planner;
   planner.measure(interval.seconds, [](const Process&) {});
   planner.plan(load.budget_calls_per_second());
-  newcomer_allowance_calls_ = planner.water_level() * tick_seconds_;
+  // Nothing queues here, so a burst is paid for at once and must be shorter than the gate's.
+  newcomer_allowance_calls_ =
+      std::min(planner.water_level() * tick_seconds_, load.burst_calls() / 4);
   for (const Planner::Tracked& entry : planner.tracked()) {
     FilteredProcess& share = entry.process->share;
     share.allowance_calls = share.drop_probability > 0
                                 ? Planner::allowance_calls_per_second(entry) * tick_seconds_
                                 : newcomer_allowance_calls_ * entry.process->priority;
+    share.sure_calls = static_cast<std::uint64_t>(
+        std::min(share.allowance_calls / double{GATE_SURE_SHARE}, double{GATE_SURE_CALLS}));
   }
 }
 

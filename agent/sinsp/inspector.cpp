@@ -144,7 +144,11 @@ Inspector::Step Inspector::step() {
   std::int32_t status = SCAP_FAILURE;
   try {
     status = sinsp_->next(&event);
-    if (status == SCAP_SUCCESS) threads_->follow(*event);
+    if (status == SCAP_SUCCESS) {
+      // Opening a capture reads its first event, before there is a tap.
+      if (!tap_->has_read()) tap_->filter().admit(*event->get_scap_evt());
+      threads_->follow(*event);
+    }
   } catch (const sinsp_exception& error) {
     if (sinsp_->is_capture()) throw std::runtime_error(printable(error.what()));
     // One event that libsinsp cannot parse must not stop the agent. The call is counted already.

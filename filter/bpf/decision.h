@@ -14,7 +14,7 @@ struct gate_plan plan;
 __u64 admitted_cost;
 
 // A thousand processes that wake at once would each spend a whole allowance. Past the plan's
-// burst, every further quarter of it halves all allowances for the rest of the window.
+// burst, every further eighth of it halves all allowances, until the next plan or window.
 struct {
   __u32 window;
   __u32 cost;
@@ -44,7 +44,7 @@ static __always_inline void charge(__u32 cost, __u64 now_ns) {
   ADD(admitted_cost, cost);
   ADD(brake.cost, cost);
   if (brake.cost > plan.burst) {
-    brake.halvings = at_most(1 + (brake.cost - plan.burst) / (plan.burst / 4 + 1), 24);
+    brake.halvings = at_most(1 + (brake.cost - plan.burst) / (plan.burst / 8 + 1), 24);
   }
 }
 
@@ -67,6 +67,9 @@ static __always_inline __u32 keep_probability(const struct thread* thread,
   __u64 offered = thread->unreported_cost;
   if (account->window == window) offered += account->window_offered;
   if (!thread->announced_ns) offered += GATE_ANNOUNCE_COST;
+  if (offered <= GATE_SURE_CALLS && offered * GATE_KEEP_ALL * GATE_SURE_SHARE <= allowance) {
+    return GATE_KEEP_ALL;
+  }
   return keep * offered <= allowance ? keep : allowance / offered + 1;
 }
 

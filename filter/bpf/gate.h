@@ -22,6 +22,10 @@ enum {
   GATE_KEEP_ALL = 1 << 30,  // a probability of 1
   GATE_WEIGHT_ONE = 1 << 8,
   GATE_WINDOW_SHIFT = 26,  // allowances are per window of 2^26 ns, 67 ms
+  // A process that has just turned quiet is still planned for as a flood. So that it stays whole,
+  // its first calls in a window are sure to be kept, up to one part in so many of its allowance.
+  GATE_SURE_CALLS = 16,
+  GATE_SURE_SHARE = 8,
   GATE_ANNOUNCE_COST = 24,
   GATE_ANNOUNCE_EVERY_SECONDS = 300,
 
