@@ -31,8 +31,8 @@ constexpr std::size_t kFewestSeries = 100;
 constexpr std::size_t kMostSeries = 100'000'000;
 
 template <typename T>
-YamlNode scalar(const T& value, std::string key = {}) {
-  return {.kind = YamlNode::Kind::kScalar, .key = std::move(key), .text = fmt::to_string(value)};
+YamlNode scalar(const T& value, std::string_view key = {}) {
+  return {.kind = YamlNode::Kind::kScalar, .key = std::string(key), .text = fmt::to_string(value)};
 }
 
 std::vector<PriorityRule> parse_priorities(const YamlNode& node) {

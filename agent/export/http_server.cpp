@@ -115,6 +115,7 @@ class Clients {
     std::size_t admitted = 0;
     std::size_t pinned_bytes = 0;
     std::set<const std::string*> bodies;
+    // NOLINTNEXTLINE(modernize-loop-convert): newest first
     for (auto client = clients_.rbegin(); client != clients_.rend(); ++client) {
       if (client->dropped) continue;
       const std::string* body = client->body.get();

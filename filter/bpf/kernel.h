@@ -26,8 +26,6 @@ enum {
   ERESTART_RESTARTBLOCK = 516,
 };
 
-extern void* bpf_rdonly_cast(const void* object, __u32 type_id) __ksym __weak;
-
 // `pointer->field` for a pointer that the verifier knows nothing about. From Linux 6.2 this is a
 // plain load, several times cheaper than the helper call behind BPF_CORE_READ.
 #define PEEK(pointer, field)                                                                      \
