@@ -196,7 +196,7 @@ void LsFilter::exit_message(const ppm_evt_hdr& event, const EventRole& role) {
   } else if (*result > 0) {
     const Direction direction = role.writes ? Direction::kWrite : Direction::kRead;
     const Kind kind = kinds[static_cast<std::size_t>(direction)].value_or(Kind::kOther);
-    thread.totals->io(kind, direction).bytes += static_cast<double>(*result * ratio);
+    thread.totals->io(kind, direction).bytes += static_cast<double>(*result) * ratio;
   }
   kept_exit_ = KeptExit{current_->tid,      kinds, thread.fds, *result, static_cast<double>(ratio),
                         took_ns.has_value()};

@@ -97,18 +97,22 @@ void Analyzer::add_to_series(Program& program, double now_seconds) {
   if (!accepts(*other_in(program.key.container_id))) accepts(*other_in(""));
 }
 
-// The summary loses their names, and keeps their totals.
+// The summary loses their names, and keeps their totals in their container's (other). That in turn
+// goes to the host's, once it is the oldest.
 void Analyzer::forget_ended_programs() {
   std::vector<Program*> ended;
   for (const auto& [key, program] : programs_) {
     const bool referenced = program.use_count() > 1;
     if (!referenced && !program->exported && !program->unsettled) ended.push_back(program.get());
   }
-  std::ranges::sort(ended, {}, &Program::last_active_seconds);
+  std::ranges::sort(ended, {}, [](const Program* program) {
+    return std::pair(program->last_active_seconds, program->key.name == kOtherName);
+  });
   ended.resize(std::min(ended.size(), programs_.size() - most_programs_ / 2));
-  Program& other = *other_in("");
   for (const Program* program : ended) {
+    Program& other = *other_in(program->key.name == kOtherName ? "" : program->key.container_id);
     if (program == &other) continue;
+    other.last_active_seconds = std::max(other.last_active_seconds, program->last_active_seconds);
     other.totals += program->totals;
     for (std::size_t channel = 0; channel < Program::kDetails; ++channel) {
       other.details[channel].add_to_other(program->totals.io.values[channel]);

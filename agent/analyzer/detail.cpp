@@ -88,8 +88,11 @@ Estimate Detail::Share::estimate() const {
 Detail::Entry& Detail::entry_for(std::string_view name) {
   if (name.empty()) return unknown_;
   if (const auto found = entries_.find(name); found != entries_.end()) return found->second;
-  if (entries_.size() >= kMostCandidates) return other_;
-  return entries_[repair_utf8(name)];
+  if (entries_.size() < kMostCandidates) return entries_[repair_utf8(name)];
+  // The table is full, but the name may be in it as repaired. ASCII needs no repair.
+  if (std::ranges::all_of(name, [](unsigned char byte) { return byte < 0x80; })) return other_;
+  const auto repaired = entries_.find(repair_utf8(name));
+  return repaired != entries_.end() ? repaired->second : other_;
 }
 
 void Detail::add_sample(std::string_view name, double bytes, double weight, bool is_operation) {

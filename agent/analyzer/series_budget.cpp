@@ -15,7 +15,12 @@ constexpr std::size_t kDetailLines = 4;
 
 constexpr std::size_t kLargestProgram =
     kProgramLines + kSyncLines + kChannelLines * kKinds.size() * kDirections.size();
-constexpr double kShareForNamedPrograms = 0.7;
+constexpr std::size_t kMostPodsOnANode = 110;  // Kubernetes' default
+
+// What named programs must leave: enough for an (other) in each pod and on the host, within limits.
+std::size_t held_for_others(std::size_t room) {
+  return std::clamp((kMostPodsOnANode + 1) * kLargestProgram, room * 3 / 10, room / 2);
+}
 
 bool is_used(const IoTotals& io) { return io.operations > 0 || io.bytes > 0; }
 
@@ -28,12 +33,20 @@ std::size_t lines_for(const Totals& totals) {
          kChannelLines * used_channels(totals);
 }
 
+bool has_rows(const Detail& detail) {
+  bool any = false;
+  detail.visit(false, [&](std::string_view, const Estimate&) { any = true; });
+  return any;
+}
+
 // With room for (other) and (unknown), which may appear at any time.
 std::size_t detail_lines(const Program& program, std::size_t most_named) {
   std::size_t entries = 0;
   for (std::size_t channel = 0; channel < Program::kDetails; ++channel) {
-    if (!is_used(program.series.io.values[channel])) continue;
-    entries += 2 + std::min(program.details[channel].exported_count(), most_named);
+    const Detail& detail = program.details[channel];
+    // A sample can arrive an interval before the total that it is part of.
+    if (!is_used(program.series.io.values[channel]) && !has_rows(detail)) continue;
+    entries += 2 + std::min(detail.exported_count(), most_named);
   }
   return entries * kDetailLines;
 }
@@ -65,8 +78,7 @@ bool SeriesBudget::try_add(Program& program, const Totals& more) {
   const bool is_other = program.key.name == kOtherName;
   if (needed > used_ && !(is_other && program.key.container_id.empty())) {
     const std::size_t room = room_ - std::min(room_, kLargestProgram);
-    const double share = is_other ? 1 : kShareForNamedPrograms;
-    if (static_cast<double>(needed) > share * static_cast<double>(room)) return false;
+    if (needed > room - (is_other ? 0 : held_for_others(room))) return false;
   }
   used_ = needed;
   program.series = sum;
