@@ -1,0 +1,241 @@
+#include "agent/analyzer/analyzer.h"
+
+#include <gtest/gtest.h>
+
+#include <random>
+#include <unordered_map>
+
+#include "agent/export/metrics.h"
+
+namespace spillway {
+namespace {
+
+using namespace std::chrono_literals;
+
+using Scrape = std::unordered_map<std::string, double>;
+using BytesByContainer = std::map<std::string, double>;
+
+constexpr int kAllChannels = 0xff;
+
+Scrape scrape(const Snapshot& snapshot) {
+  Scrape series;
+  const std::string text = render_metrics(snapshot);
+  for (std::size_t begin = 0; begin < text.size(); begin = text.find('\n', begin) + 1) {
+    if (text[begin] == '#') continue;
+    const std::size_t space = text.rfind(' ', text.find('\n', begin));
+    const std::string name = text.substr(begin, space - begin);
+    const bool is_new = series.emplace(name, std::strtod(&text[space], nullptr)).second;
+    EXPECT_TRUE(is_new) << name << " appears twice";
+  }
+  return series;
+}
+
+bool is_counter(std::string_view series) {
+  const std::string_view family = series.substr(0, series.find('{'));
+  return family.ends_with("_total") || family.starts_with("spillway_io_duration_seconds");
+}
+
+double bytes_of(const Totals& totals) {
+  double bytes = 0;
+  for (const IoTotals& io : totals.io.values) bytes += io.bytes;
+  return bytes;
+}
+
+BytesByContainer bytes_by_container(const Snapshot& snapshot) {
+  BytesByContainer bytes;
+  for (const ProgramSnapshot& row : snapshot.programs) {
+    bytes[row.container_id] += bytes_of(row.totals);
+  }
+  return bytes;
+}
+
+// An analyzer, the truth that it was fed, and the checks that every scrape must pass.
+class Host {
+ public:
+  explicit Host(std::size_t max_series)
+      : analyzer({.max_series = max_series, .retention = 300s}), max_series_(max_series) {}
+
+  // One kept call on each channel whose bit is set, and an fsync if they all are.
+  void act(const ProgramKey& key, int channels) {
+    Program& program = *analyzer.program(key);
+    for (const Kind kind : kKinds) {
+      for (const Direction direction : kDirections) {
+        if ((channels >> PerChannel<int>::index(kind, direction) & 1) == 0) continue;
+        const auto bytes = static_cast<double>(1 + random() % 1000);
+        const auto target = static_cast<std::uint16_t>(1 + random() % 50);
+        const std::string path = "/" + std::to_string(target);
+        Transfer transfer{.kind = kind, .direction = direction, .path = path, .bytes = bytes};
+        if (kind == Kind::kNet) transfer.endpoint = Endpoint{.port = target};
+        program.add_sample(transfer);
+        program.fresh.io(kind, direction) += {.bytes = bytes, .operations = 1, .durations = {1}};
+        ++program.fresh.calls.kept;
+        truth[key.container_id] += bytes;
+        host_bytes_ += bytes;
+      }
+    }
+    if (channels == kAllChannels) ++program.fresh.syncs;
+  }
+
+  Snapshot settle_and_check(double now_seconds) {
+    analyzer.settle(now_seconds);
+    Snapshot snapshot = analyzer.exported();
+    Scrape current = scrape(snapshot);
+    EXPECT_LE(current.size(), max_series_);
+    EXPECT_EQ(bytes_of(snapshot.host), host_bytes_);
+    for (const auto& [name, value] : current) {
+      if (is_counter(name) && value < previous_[name]) ADD_FAILURE() << name << " went down";
+    }
+    previous_ = std::move(current);
+    return snapshot;
+  }
+
+  Analyzer analyzer;
+  BytesByContainer truth;
+  std::mt19937_64 random{1};
+
+ private:
+  std::size_t max_series_;
+  double host_bytes_ = 0;
+  Scrape previous_;
+};
+
+// The parameter is metrics.max_series.
+class SeriesBudgetTest : public testing::TestWithParam<std::size_t> {
+ protected:
+  // 110 containers, the most pods on a Kubernetes node, whose programs use every channel.
+  void run_containers(int programs) {
+    for (int second = 1; second <= 4; ++second) {
+      for (int i = 0; i < programs; ++i) {
+        const int channels = second < 3 ? static_cast<int>(host_.random() % 256) : kAllChannels;
+        host_.act({"p" + std::to_string(i), "c" + std::to_string(i % 110)}, channels);
+      }
+      const BytesByContainer exported = bytes_by_container(host_.settle_and_check(second));
+      if (GetParam() < 10000) continue;
+      EXPECT_TRUE(exported == host_.truth) << "second " << second;
+    }
+    EXPECT_TRUE(bytes_by_container(host_.analyzer.everything()) == host_.truth);
+  }
+
+  Host host_{GetParam()};
+};
+
+TEST_P(SeriesBudgetTest, HoldsUnder20000ShortLivedNames) {
+  for (int batch = 1; batch <= 10; ++batch) {
+    for (int i = 0; i < 2000; ++i) {
+      host_.act({"p" + std::to_string(batch * 2000 + i), ""},
+                static_cast<int>(1 + host_.random() % kAllChannels));
+    }
+    const Snapshot snapshot = host_.settle_and_check(batch * 100);
+    EXPECT_GT(snapshot.series_folded, 0);
+    const Snapshot summary = host_.analyzer.everything();
+    EXPECT_LE(summary.programs.size(), 5001);
+    EXPECT_EQ(bytes_by_container(summary), host_.truth);
+  }
+}
+
+TEST_P(SeriesBudgetTest, KeepsContainersTotalsWith500Programs) { run_containers(500); }
+
+TEST_P(SeriesBudgetTest, KeepsContainersTotalsWhenTheTableOverflows) { run_containers(8000); }
+
+TEST_P(SeriesBudgetTest, HoldsWhileDetailGrows) {
+  for (int second = 1; second <= 10; ++second) {
+    for (int i = 0; i < 40 * second; ++i) host_.act({"p" + std::to_string(i % 40), ""}, 0x0f);
+    EXPECT_EQ(bytes_by_container(host_.settle_and_check(second)), host_.truth);
+  }
+}
+
+TEST_P(SeriesBudgetTest, HoldsWhenSamplesComeBeforeTheirTotals) {
+  for (int i = 0; i < 100; ++i) {
+    Program& program = *host_.analyzer.program({"p" + std::to_string(i / 50), ""});
+    ++program.fresh.calls.kept;
+    const std::string path = "/" + std::to_string(i);
+    program.add_sample({.kind = Kind::kFile, .path = path, .bytes = 1});
+  }
+  EXPECT_EQ(host_.settle_and_check(1).programs.size(), 2);
+}
+
+INSTANTIATE_TEST_SUITE_P(MaxSeries, SeriesBudgetTest, testing::Values(100, 10000),
+                         testing::PrintToStringParamName());
+
+TEST(AnalyzerTest, SeriesExpireAfterTheRetentionAndResumeWhereTheyWere) {
+  Host host(10000);
+  host.act({"job", ""}, 1);
+  host.settle_and_check(1000);
+  EXPECT_EQ(host.settle_and_check(1299).programs.size(), 1);
+  EXPECT_TRUE(host.settle_and_check(1301).programs.empty());
+  EXPECT_EQ(bytes_by_container(host.analyzer.everything()), host.truth);
+  host.act({"job", ""}, 1);
+  EXPECT_EQ(bytes_by_container(host.settle_and_check(1400)), host.truth);
+}
+
+TEST(AnalyzerTest, ExpiryMakesRoomForAProgramThatWasFolded) {
+  Host host(100);
+  host.act({"first", ""}, 0x03);
+  host.act({"second", ""}, 0x01);
+  const Snapshot crowded = host.settle_and_check(1);
+  EXPECT_EQ(crowded.programs.at(1).program, kOtherName);
+  EXPECT_EQ(crowded.series_folded, 1);
+  host.settle_and_check(400);
+  host.act({"second", ""}, 0x01);
+  EXPECT_EQ(host.settle_and_check(401).programs.at(0).program, "second");
+}
+
+TEST(AnalyzerTest, NamesEqualAfterRepairAreOneProgram) {
+  Analyzer analyzer({});
+  EXPECT_EQ(analyzer.program({"a\xff", ""}), analyzer.program({"a\xc3", ""}));
+  EXPECT_NE(analyzer.program({"a", ""}), analyzer.program({"a", "c"}));
+  EXPECT_EQ(analyzer.program({})->key.name, kUnknownName);
+}
+
+TEST(AnalyzerTest, NeverForgetsAProgramThatIsStillHeld) {
+  Host host(100);
+  const std::shared_ptr<Program> held = host.analyzer.program({"daemon", ""});
+  for (int i = 0; i < 4000; ++i) host.act({"p" + std::to_string(i), ""}, 1);
+  for (const double second : {1, 400, 800}) host.settle_and_check(second);
+  EXPECT_LT(host.analyzer.everything().programs.size(), 4000);
+  EXPECT_EQ(host.analyzer.program({"daemon", ""}), held);
+}
+
+TEST(AnalyzerTest, ForgottenProgramsLeaveTheirTotalsToTheirContainer) {
+  Host host(10000);
+  for (int i = 0; i < 4000; ++i) {
+    host.act({"p" + std::to_string(i), "c" + std::to_string(i % 3)}, 1);
+  }
+  for (const double second : {1, 2, 3, 400, 401}) host.settle_and_check(second);
+  const Snapshot summary = host.analyzer.everything();
+  EXPECT_LT(summary.programs.size(), 4000);
+  EXPECT_EQ(bytes_by_container(summary), host.truth);
+}
+
+TEST(AnalyzerTest, TheTableIsBoundedWhenEveryProgramHasAContainerOfItsOwn) {
+  Host host(100);
+  for (int second = 1; second <= 5; ++second) {
+    for (int i = 0; i < 4000; ++i) host.act({"job", std::to_string(second * 4000 + i)}, 1);
+    host.settle_and_check(second);
+    const Snapshot summary = host.analyzer.everything();
+    EXPECT_LE(summary.programs.size(), 6001);
+    double bytes = 0;
+    for (const ProgramSnapshot& row : summary.programs) bytes += bytes_of(row.totals);
+    EXPECT_EQ(bytes, bytes_of(summary.host));
+  }
+}
+
+TEST(AnalyzerTest, SpellsOutEndpointsAndTheShareShed) {
+  Analyzer analyzer({});
+  Program& program = *analyzer.program({"client", ""});
+  const Endpoint server{.address = {192, 0, 2, 1}, .port = 8080};
+  program.add_sample({.kind = Kind::kNet, .endpoint = server, .bytes = 10, .weight = 4});
+  program.fresh.io(Kind::kNet, Direction::kRead) = {.bytes = 40, .operations = 4};
+  program.fresh.calls = {.kept = 1, .shed = 3};
+  analyzer.settle(1);
+  const ProgramSnapshot row = analyzer.exported().programs.at(0);
+  EXPECT_EQ(row.drop_probability, 0.75);
+  ASSERT_EQ(row.connections.size(), 1);
+  EXPECT_EQ(row.connections[0].role, "client");
+  EXPECT_EQ(row.connections[0].server_address, "192.0.2.1");
+  EXPECT_EQ(row.connections[0].server_port, 8080);
+  EXPECT_EQ(row.connections[0].estimate.bytes, 40);
+}
+
+}  // namespace
+}  // namespace spillway

@@ -1,0 +1,279 @@
+#include <gtest/gtest.h>
+
+#include <cerrno>
+#include <random>
+
+#include "tests/filter/fakes.h"
+
+namespace spillway {
+namespace {
+
+using enum Direction;
+using enum Kind;
+
+// Interleaves the calls of many threads at random, and keeps the truth.
+class RandomStream {
+ public:
+  explicit RandomStream(std::uint64_t seed) : filter_(threads, seed), random_(seed) {}
+
+  void run(int events) {
+    for (int i = 0; i < events; ++i) advance(random_() % in_flight_.size());
+  }
+
+  const Totals& finish() {
+    for (std::size_t thread = 0; thread < in_flight_.size(); ++thread) {
+      if (in_flight_[thread]) advance(thread);
+    }
+    return threads.settle();
+  }
+
+  FakeThreads threads;
+  Totals truth;  // its calls are as the filter answered for their enter events
+  int separated_calls = 0;
+  int shed_lifecycle_calls = 0;
+
+ private:
+  struct Call {
+    int type;
+    std::int64_t fd;
+    std::uint64_t entered_ns;
+    bool kept;
+  };
+
+  void advance(std::size_t thread) {
+    constexpr std::array kTypes{PPME_SYSCALL_READ_E, PPME_SYSCALL_WRITE_E, PPME_SYSCALL_READ_E,
+                                PPME_SYSCALL_WRITE_E, PPME_SYSCALL_CLOSE_E};
+    const auto tid = static_cast<std::int64_t>(thread) * 8 + 100;  // some collide in its cache
+    now_ns_ += 1 + random_() % 1000;
+    if (const auto call = std::exchange(in_flight_[thread], std::nullopt)) return exit(tid, *call);
+    const int type = kTypes[random_() % kTypes.size()];
+    const std::int64_t fd = kFileFd + static_cast<std::int64_t>(random_() % 4);
+    const bool kept = filter_.admit(Event(type, tid, now_ns_, {fd}).header());
+    ++(kept ? truth.calls.kept : truth.calls.shed);
+    in_flight_[thread] = {type, fd, now_ns_, kept};
+  }
+
+  void exit(std::int64_t tid, const Call& call) {
+    const bool fails = random_() % 20 == 0;
+    const std::int64_t result =
+        fails ? -EIO : static_cast<std::int64_t>(random_() % 1000) * call.fd;
+    const bool kept = filter_.admit(Event(call.type + 1, tid, now_ns_, {result}).header());
+    separated_calls += kept != call.kept;
+    if (call.type == PPME_SYSCALL_CLOSE_E) {
+      shed_lifecycle_calls += !kept;
+      return;
+    }
+    truth.io(threads.kind_of(tid, call.fd), call.type == PPME_SYSCALL_READ_E ? kRead : kWrite) +=
+        {.bytes = fails ? 0 : static_cast<double>(result),
+         .operations = 1,
+         .errors = fails ? 1.0 : 0,
+         .seconds = static_cast<double>(now_ns_ - call.entered_ns) * 1e-9};
+  }
+
+  LsFilter filter_;
+  std::mt19937_64 random_;
+  std::array<std::optional<Call>, 24> in_flight_;
+  std::uint64_t now_ns_ = 0;
+};
+
+TEST(LsFilterProperty, CountsEveryCallAndKeepsPairsTogetherWhileThePlanChanges) {
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomStream stream(seed);
+    std::mt19937_64 plans(~seed);
+    for (int plan = 0; plan < 300; ++plan) {
+      stream.threads.process->drop_probability = static_cast<double>(plans() % 5) / 4;
+      stream.threads.process->allowance_calls = static_cast<double>(plans() % 3000);
+      stream.run(13);
+      if (plans() % 20 == 0) stream.threads.settle();
+    }
+    const Totals& totals = stream.finish();
+    EXPECT_EQ(stream.separated_calls, 0);
+    EXPECT_EQ(stream.shed_lifecycle_calls, 0);
+    EXPECT_GT(totals.calls.shed, 300);
+    EXPECT_EQ(totals.calls.shed, stream.truth.calls.shed);
+    EXPECT_EQ(totals.calls.kept, stream.truth.calls.kept);
+    for (std::size_t i = 0; i < totals.io.values.size(); ++i) {
+      EXPECT_EQ(totals.io.values[i].operations, stream.truth.io.values[i].operations);
+      EXPECT_NEAR(totals.io.values[i].seconds, stream.truth.io.values[i].seconds, 1e-12);
+    }
+  }
+}
+
+TEST(LsFilterProperty, IsExactWhenNothingIsShed) {
+  RandomStream stream(1);
+  stream.run(10000);
+  const Totals& totals = stream.finish();
+  EXPECT_EQ(totals.calls.shed, 0);
+  for (std::size_t i = 0; i < totals.io.values.size(); ++i) {
+    EXPECT_EQ(totals.io.values[i].bytes, stream.truth.io.values[i].bytes);
+    EXPECT_EQ(totals.io.values[i].errors, stream.truth.io.values[i].errors);
+  }
+}
+
+TEST(LsFilterProperty, RescalesBytesToNearTheTruth) {
+  RandomStream stream(1);
+  stream.threads.process->drop_probability = 0.9;
+  stream.run(400000);
+  const Totals& totals = stream.finish();
+  EXPECT_NEAR(totals.calls.shed, 0.9 * stream.threads.process->offered, 1000);
+  // Each channel keeps 2,000 calls, for a standard error of 2%.
+  for (std::size_t i = 0; i < totals.io.values.size(); ++i) {
+    EXPECT_NEAR(totals.io.values[i].bytes / stream.truth.io.values[i].bytes, 1, 0.07);
+  }
+}
+
+class LsFilterTest : public testing::Test {
+ protected:
+  // Events are 50 microseconds apart.
+  bool send(int type, const std::vector<std::int64_t>& parameters, std::uint16_t bytes = 8) {
+    return filter_.admit(Event(type, 7, now_ns_ += 50'000, parameters, bytes).header());
+  }
+
+  bool call(int enter_type, const std::vector<std::int64_t>& fds, std::int64_t result) {
+    send(enter_type, fds);
+    return send(enter_type + 1, {result});
+  }
+
+  IoTotals io(Kind kind, Direction direction) { return threads_.settle().io(kind, direction); }
+  CallCounts calls() { return threads_.settle().calls; }
+
+  FakeThreads threads_;
+  LsFilter filter_{threads_, 1};
+  std::uint64_t now_ns_ = 0;
+};
+
+TEST_F(LsFilterTest, AKeptCallStandsForThoseShedBeforeIt) {
+  threads_.process->drop_probability = 1;
+  EXPECT_TRUE(call(PPME_SYSCALL_WRITE_E, {kNetFd}, 1)) << "the first of its route";
+  for (int i = 0; i < 4; ++i) EXPECT_FALSE(call(PPME_SYSCALL_WRITE_E, {kNetFd}, 999));
+  EXPECT_FALSE(filter_.kept_exit());
+  threads_.process->drop_probability = 0;
+  ASSERT_TRUE(call(PPME_SYSCALL_WRITE_E, {kNetFd}, 10));
+  EXPECT_EQ(filter_.kept_exit()->weight, 5);
+  EXPECT_EQ(filter_.kept_exit()->fds, (std::array<std::int64_t, 2>{-1, kNetFd}));
+  EXPECT_EQ(io(kNet, kWrite).bytes, 51);
+  EXPECT_EQ(io(kNet, kWrite).durations[2], 6);
+}
+
+TEST_F(LsFilterTest, AnAllowanceTamesASuddenFloodForOneWindow) {
+  threads_.process->allowance_calls = 100;
+  for (int i = 0; i < 10000; ++i) call(PPME_SYSCALL_READ_E, {kFileFd}, 1);
+  EXPECT_NEAR(filter_.kept_io_calls(), 2 * 100, 25);
+  filter_.next_window();
+  for (int i = 0; i < 100; ++i) EXPECT_TRUE(call(PPME_SYSCALL_READ_E, {kFileFd}, 1));
+}
+
+TEST_F(LsFilterTest, TheFirstCallsOfAWindowAreSureWhateverThePlan) {
+  threads_.process->drop_probability = 1;
+  threads_.process->sure_calls = 3;
+  for (int window = 0; window < 2; ++window) {
+    for (int i = 0; i < 10; ++i) EXPECT_EQ(call(PPME_SYSCALL_READ_E, {kFileFd}, 1), i < 3);
+    filter_.next_window();
+  }
+}
+
+TEST_F(LsFilterTest, RetriesAreCallsButNeitherOperationsNorErrors) {
+  for (const int error : {EAGAIN, EINPROGRESS, 512, 516, EPIPE}) {
+    call(PPME_SYSCALL_WRITE_E, {kNetFd}, -error);
+  }
+  EXPECT_EQ(calls().kept, 5);
+  EXPECT_EQ(io(kNet, kWrite).operations, 1);
+  EXPECT_EQ(io(kNet, kWrite).errors, 1);
+  EXPECT_EQ(io(kNet, kWrite).bytes, 0);
+}
+
+TEST_F(LsFilterTest, AnUnpairedExitIsKeptAndTakesNoTime) {
+  threads_.process->drop_probability = 1;
+  call(PPME_SYSCALL_WRITE_E, {kPipeFd}, 1);
+  EXPECT_FALSE(send(PPME_SYSCALL_WRITE_E, {kPipeFd}));  // its exit is lost
+  EXPECT_TRUE(send(PPME_SYSCALL_READ_X, {20, 0, kFileFd}));
+  EXPECT_TRUE(send(PPME_SYSCALL_WRITEV_X, {30}));
+  EXPECT_EQ(io(kFile, kRead).bytes, 20);
+  EXPECT_EQ(io(kFile, kRead).seconds, 0);
+  EXPECT_EQ(io(kOther, kWrite).bytes, 30);
+  EXPECT_EQ(io(kIpc, kWrite).bytes, 1);
+}
+
+TEST_F(LsFilterTest, TransfersCreditBothDescriptors) {
+  call(PPME_SYSCALL_SENDFILE_E, {kNetFd, kFileFd}, 1);
+  call(PPME_SYSCALL_SPLICE_E, {kNetFd, kPipeFd}, 20);
+  call(PPME_SYSCALL_COPY_FILE_RANGE_E, {kFileFd}, 300);
+  EXPECT_EQ(calls().kept, 3);
+  EXPECT_EQ(io(kFile, kRead).bytes, 301);
+  EXPECT_EQ(io(kFile, kWrite).bytes, 300);
+  EXPECT_EQ(io(kNet, kRead).bytes, 20);
+  EXPECT_EQ(io(kNet, kWrite).bytes, 1);
+  EXPECT_EQ(io(kIpc, kWrite).bytes, 20);
+}
+
+TEST_F(LsFilterTest, ManyMessagesAreOneOperation) {
+  threads_.process->drop_probability = 1;
+  for (const int type : {PPME_SOCKET_SENDMMSG_E, PPME_SOCKET_RECVMMSG_E}) {
+    EXPECT_TRUE(send(type, {}));
+    for (const std::int64_t bytes : {1, 20, 300}) {
+      ASSERT_TRUE(send(type + 1, {bytes, kNetFd}));
+      EXPECT_EQ(filter_.kept_exit()->is_operation, bytes == 1);
+    }
+  }
+  EXPECT_EQ(calls().offered(), 2);
+  for (const Direction direction : kDirections) {
+    EXPECT_EQ(io(kNet, direction).bytes, 321);
+    EXPECT_EQ(io(kNet, direction).operations, 1);
+  }
+}
+
+TEST_F(LsFilterTest, AnAbsurdMessageSizeDoesNotMakeBytesFall) {
+  filter_.set_sampling_ratio(2, 0);
+  send(PPME_SOCKET_SENDMMSG_X, {std::numeric_limits<std::int64_t>::max(), kNetFd});
+  EXPECT_GT(io(kNet, kWrite).bytes, 0);
+}
+
+TEST_F(LsFilterTest, ScalesEachCallByTheSamplingRatioOfItsTime) {
+  filter_.set_sampling_ratio(2, 0);
+  filter_.set_sampling_ratio(8, 150'000);
+  call(PPME_SYSCALL_READ_E, {kFileFd}, 1);
+  call(PPME_SYSCALL_READ_E, {kFileFd}, 10);
+  call(PPME_SYSCALL_CLOSE_E, {kFileFd}, 0);  // which Falco never samples
+  EXPECT_EQ(io(kFile, kRead).bytes, 82);
+  EXPECT_EQ(calls().kept, 3);
+  EXPECT_EQ(calls().shed, 8);
+}
+
+TEST_F(LsFilterTest, LooksADescriptorUpAgainAfterALifecycleCall) {
+  call(PPME_SYSCALL_READ_E, {kFileFd}, 1);
+  call(PPME_SYSCALL_DUP2_E, {kNetFd}, kFileFd);
+  threads_.kinds[kFileFd] = kNet;
+  call(PPME_SYSCALL_READ_E, {kFileFd}, 20);
+  EXPECT_EQ(io(kFile, kRead).bytes, 1);
+  EXPECT_EQ(io(kNet, kRead).bytes, 20);
+}
+
+TEST_F(LsFilterTest, CountsOnlyTheMonitoredAmongGenericEvents) {
+  for (const int syscall : {PPM_SC_FSYNC, PPM_SC_GETPID, PPM_SC_CLOSE_RANGE}) {
+    EXPECT_TRUE(send(PPME_GENERIC_E, {syscall}, 2));
+    EXPECT_TRUE(send(PPME_GENERIC_X, {syscall}, 2));
+  }
+  EXPECT_EQ(calls().offered(), 2);
+  EXPECT_EQ(threads_.totals->syncs, 1);
+  EXPECT_DOUBLE_EQ(threads_.totals->sync_seconds, 50e-6);
+}
+
+TEST_F(LsFilterTest, MalformedEventsPassAndCreditNoBytes) {
+  EXPECT_TRUE(send(0xfffe, {1}));
+  for (int type = 0; type < PPM_EVENT_MAX; ++type) {
+    Event overlong(type, 7, 0, {kFileFd, kFileFd});
+    overlong.set_length(0, 0xffff);
+    Event overcounted(type, 7, 0, {kFileFd});
+    overcounted.header().nparams = 0xffffffff;
+    Event cut(type, 7, 0, {kFileFd});
+    --cut.header().len;
+    for (Event* event : {&overlong, &overcounted, &cut}) {
+      EXPECT_TRUE(filter_.admit(event->header())) << type;
+    }
+  }
+  for (const IoTotals& channel : threads_.settle().io.values) EXPECT_EQ(channel.bytes, 0);
+}
+
+}  // namespace
+}  // namespace spillway

@@ -1,0 +1,1 @@
+spillway_test(loadmanager SOURCES load_manager_test.cpp USES spillway_loadmanager)
