@@ -95,10 +95,9 @@ std::vector<std::uint32_t> Ledger::recycle(std::chrono::steady_clock::time_point
       slot.state = State::kIdle;
       slot.since = now;
     } else if (slot.state == State::kIdle && (crowded || now - slot.since > kIdleBeforeRetiring)) {
-      const gate_slot_label label = raw_label(index);
-      bpf_map_delete_elem(maps_.slots_fd, &label.key);
-      raise_generation(index);
-      slot.state = State::kRetiring;
+      // A slot that was never issued can seem used, if a CPU stalled through a whole quarantine.
+      // It is in the queue of free slots already.
+      slot.state = withdraw(index) ? State::kRetiring : State::kFree;
       slot.since = now;
     } else if (slot.state == State::kRetiring && now - slot.since > kQuarantine &&
                load_shared(maps_.changed[index]) == 0) {
@@ -108,6 +107,18 @@ std::vector<std::uint32_t> Ledger::recycle(std::chrono::steady_clock::time_point
     return slot.state == State::kFree;
   });
   return freed;
+}
+
+bool Ledger::withdraw(std::uint32_t index) const {
+  const gate_slot_label label = raw_label(index);
+  __u64 ticket = 0;
+  if (bpf_map_lookup_elem(maps_.slots_fd, &label.key, &ticket) != 0 ||
+      static_cast<std::uint32_t>(ticket) != index) {
+    return false;
+  }
+  bpf_map_delete_elem(maps_.slots_fd, &label.key);
+  raise_generation(index);
+  return true;
 }
 
 void Ledger::raise_generation(std::uint32_t index) const {

@@ -68,6 +68,7 @@ class Ledger {
 
   gate_shard take_difference(std::uint32_t index);
   gate_slot_label raw_label(std::uint32_t index) const;
+  bool withdraw(std::uint32_t index) const;
   void raise_generation(std::uint32_t index) const;
   void release(std::uint32_t index);
 

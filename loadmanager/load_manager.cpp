@@ -26,6 +26,7 @@ constexpr double kMostTicksCaughtUp = 3;
 // room they get this share of the set-point. Estimates then go on, and quiet processes stay whole.
 constexpr double kMostRepaymentShare = 0.5;
 constexpr double kLeastServingShare = 0.08;
+constexpr double kLeastDrainShare = 0.1;  // a little more, or the queue could only grow
 
 constexpr double kBurstSeconds = 0.25;
 constexpr double kMostBurstCalls = 12000;  // about a quarter of a ring
@@ -55,7 +56,8 @@ double LoadManager::tick_seconds() const {
 void LoadManager::observe(const Interval& interval) {
   if (interval.seconds <= 0) return;
   update_yield(interval);
-  if (interval.served_calls >= kLeastCallsToMeasure) {
+  if (interval.served_calls > 0 &&
+      interval.served_calls + interval.backlog_calls >= kLeastCallsToMeasure) {
     follow(seconds_per_call_, interval.serving_cpu_seconds / interval.served_calls,
            interval.served_calls, kCostMemoryCalls);
   }
@@ -82,7 +84,7 @@ void LoadManager::update_yield(const Interval& interval) {
 double LoadManager::cpu_allowance(double elapsed_seconds, double cpu_seconds_used) const {
   const double earned = set_point_ * std::min(elapsed_seconds, kMostTicksCaughtUp * tick_seconds());
   return std::max(earned - debt_seconds_ - cpu_seconds_used,
-                  kLeastServingShare * set_point_ * tick_seconds());
+                  kLeastDrainShare * set_point_ * tick_seconds());
 }
 
 double LoadManager::target_calls_per_second() const {

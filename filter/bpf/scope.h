@@ -65,7 +65,7 @@ struct cgroup_search {
 };
 
 static __always_inline bool is_under_scope_cgroup(struct kernfs_node* node) {
-  for (int i = 0; node && i < MOST_COMPONENTS / 2; ++i) {
+  for (int i = 0; node && i < MOST_COMPONENTS; ++i) {
     if (BPF_CORE_READ(node, id) == scope_cgroup_id) return true;
     node = kernfs_parent(node);
   }

@@ -88,7 +88,7 @@ TEST_P(LoadManagerTest, SaturatesAndStillKeepsSomeCalls) {
 }
 
 // Disabled while the least that is admitted exceeds the least that is served.
-TEST_P(LoadManagerTest, DISABLED_TheQueueStaysShortWhileSaturated) {
+TEST_P(LoadManagerTest, TheQueueStaysShortWhileSaturated) {
   plant_.fixed_cores = 2 * kSetPoint;
   flood();
   EXPECT_LT(plant_.run(600).most_backlog_calls, 12000);
@@ -126,7 +126,7 @@ TEST_P(LoadManagerTest, LearnsTheCostOfACall) {
 }
 
 // Disabled while a tick that serves few calls never updates their cost.
-TEST_P(LoadManagerTest, DISABLED_TheQueueStaysShortWhenCallsAreDear) {
+TEST_P(LoadManagerTest, TheQueueStaysShortWhenCallsAreDear) {
   plant_.seconds_per_call = 20e-6;
   flood();
   EXPECT_LT(plant_.run(600).most_backlog_calls, 12000);
