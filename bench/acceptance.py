@@ -5,42 +5,19 @@ import argparse
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 
-from harness.agent import Agent, trace, why_no_bpf
+from harness.agent import Agent, trace
 from harness.cpu import CpuSampler, Window, control_error, mean_cores
+from harness.experiments import by_name, conduct, exit_status, parse_command_line
+from harness.figures import Figure, exactly, millicores, within
 from harness.process import Argument
 from harness.summary import Summary, relative_error
 from harness.workload import Workload, together
 
 FILE_WRITE = ("file", "write")
 SETTLING_WINDOWS = 2
-
-
-@dataclass(frozen=True)
-class Figure:
-    name: str
-    value: str
-    target: str = ""
-    met: bool = True
-
-    def __str__(self) -> str:
-        verdict = f"{'ok' if self.met else 'MISSED':<7}{self.target}" if self.target else ""
-        return f"  {self.name:<44}{self.value:>14}  {verdict}".rstrip()
-
-
-def exactly(name: str, value: float, expected: float) -> Figure:
-    return Figure(name, f"{value:,.0f}", f"exactly {expected:,.0f}", value == expected)
-
-
-def within(name: str, error: float, limit: float) -> Figure:
-    return Figure(name, f"{error:+.2%}", f"within {limit:.0%}", abs(error) <= limit)
-
-
-def millicores(name: str, windows: list[Window]) -> Figure:
-    return Figure(name, f"{mean_cores(windows) * 1000:.1f}m")
 
 
 def measure(command: list[str], *options: Argument) -> tuple[Summary, list[Window]]:
@@ -143,30 +120,14 @@ def light(directory: Path, seconds: float) -> Iterator[Figure]:
     yield Figure("agent CPU", f"{cores * 1000:.1f}m", "under 25m", cores < 0.025)
 
 
-EXPERIMENTS: dict[str, Callable[[Path, float], Iterator[Figure]]] = {
-    experiment.__name__.replace("_", "-"): experiment
-    for experiment in (dd, userspace, userspace_short, quiet, priority, light)
-}
+EXPERIMENTS = by_name(dd, userspace, userspace_short, quiet, priority, light)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(EXPERIMENTS))
     parser.add_argument("--seconds", type=float, default=10, help="of each load (default: 10)")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.names) - set(EXPERIMENTS):
-        parser.error(f"no experiment {', '.join(unknown)}; choose from {', '.join(EXPERIMENTS)}")
-    if reason := why_no_bpf():
-        sys.exit(f"the benchmark needs the real probe: {reason}")
-
-    missed = 0
-    for name in arguments.names or EXPERIMENTS:
-        print(f"{name}: {EXPERIMENTS[name].__doc__}", flush=True)
-        with tempfile.TemporaryDirectory(prefix="spillway-bench-") as scratch:
-            for figure in EXPERIMENTS[name](Path(scratch), arguments.seconds):
-                print(figure, flush=True)
-                missed += not figure.met
-    return 1 if missed else 0
+    arguments = parse_command_line(parser, EXPERIMENTS)
+    return exit_status(conduct(EXPERIMENTS, arguments.names, arguments.seconds))
 
 
 if __name__ == "__main__":
