@@ -1,6 +1,6 @@
 find_package(Threads REQUIRED)
 
-add_executable(workload main.cpp family.cpp files.cpp lifecycle.cpp meter.cpp writes.cpp)
+add_executable(workload main.cpp family.cpp files.cpp lifecycle.cpp meter.cpp tight.cpp writes.cpp)
 target_link_libraries(workload PRIVATE spillway_options fmt::fmt Threads::Threads)
 
 # Freestanding, so that it needs no 32-bit C library.

@@ -89,6 +89,7 @@ void connect_storm(const Options& options, Meter& meter);
 void exec_storm(const Options& options, Meter& meter);
 void files(const Options& options, Meter& meter);
 void simplefile(const Options& options, Meter& meter);
+void tight(const Options& options, Meter& meter);
 void family(const Options& options, Meter& meter);
 
 // Waits for a child, and throws unless it succeeded.

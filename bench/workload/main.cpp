@@ -23,7 +23,7 @@ struct Command {
   std::string_view round;
 };
 
-constexpr std::array<Command, 12> kCommands{{
+constexpr std::array<Command, 13> kCommands{{
     {"flood", flood, "a write of --min-size to --size bytes, to /dev/null or --path"},
     {"steady", steady, "a write of --size bytes; --rate defaults to 100"},
     {"step", step, "as flood, after --idle seconds of nothing"},
@@ -35,6 +35,7 @@ constexpr std::array<Command, 12> kCommands{{
     {"exec-storm", exec_storm, "fork, write and exec /bin/true"},
     {"files", files, "read one of 20 files of very unequal popularity; see --reopen"},
     {"simplefile", simplefile, "write and read back the next of 8 files"},
+    {"tight", tight, "1,000 reads of 64 bytes of a cached file, timed as a whole"},
     {"family", family, "every I/O syscall on every kind of descriptor, failures included"},
 }};
 
