@@ -18,6 +18,6 @@ add_custom_command(
 
 spillway_library(filter
   SOURCES call.cpp engine_tap.cpp event_roles.cpp gate.cpp ledger.cpp ls_filter.cpp probe.cpp
-          records.cpp scope.cpp syscalls.cpp ${generated}/gate.skel.h
+          probe_cost.cpp records.cpp scope.cpp syscalls.cpp ${generated}/gate.skel.h
   USES falco::scap fmt::fmt)
 target_include_directories(spillway_filter SYSTEM PRIVATE ${generated})

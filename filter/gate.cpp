@@ -47,7 +47,7 @@ void configure(gate_bpf::gate_bpf__rodata& constants, const Scope& scope) {
   constants.scope_pid = scope.pid;
   constants.scope_hierarchy = scope.cgroup_hierarchy;
   constants.scope_cgroup_id = scope.cgroup_id;
-  constants.agent_pid = getpid();
+  constants.agent_pid = scope.includes_agent ? 0 : getpid();
   constants.ring_bytes = kRingBytes;
   constants.boot_time_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME);
   constants.shards_per_slot =

@@ -77,4 +77,6 @@ Scope Scope::cgroup_subtree(const std::string& path, const std::string& host_roo
 
 Scope Scope::host() { return {.kind = GATE_SCOPE_HOST, .description = "the whole host"}; }
 
+Scope Scope::agent_itself() { return {.pid = getpid(), .includes_agent = true}; }
+
 }  // namespace spillway

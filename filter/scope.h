@@ -15,12 +15,14 @@ struct Scope {
   pid_t pid = 0;
   std::uint32_t cgroup_hierarchy = 0;
   std::uint64_t cgroup_id = 0;
+  bool includes_agent = false;
   std::string description;
 
   static Scope process_tree(pid_t pid);
   // `path` is a directory of a cgroup filesystem, or a v2 path as /proc/PID/cgroup shows it.
   static Scope cgroup_subtree(const std::string& path, const std::string& host_root);
   static Scope host();
+  static Scope agent_itself();
 };
 
 }  // namespace spillway

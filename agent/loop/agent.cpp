@@ -80,6 +80,9 @@ Agent::Agent(SettingsSources sources, const ScopeRequest& scope)
 
   const bool in_kernel = settings_.shedding == SheddingMode::kKernel;
   inspector_.open_probe(settings_.host_root, in_kernel ? kMostRingsBehindGate : kMostRings);
+  probe_cost_ = measure_probe_cost(in_kernel);
+  spdlog::debug("the probe adds {:.0f} ns to a kept call and {:.0f} ns to a shed one",
+                probe_cost_.kept_call_seconds * 1e9, probe_cost_.shed_call_seconds * 1e9);
   gate_.emplace(subject_->scope(), in_kernel);
   const Pipeline::Parts parts{inspector_, *gate_, analyzer_, planner_};
   if (in_kernel) {
@@ -193,8 +196,17 @@ AgentSnapshot Agent::describe() const {
           .saturated_seconds = saturated_seconds_,
           .cpu_seconds = process_cpu_seconds(),
           .wall_seconds = to_seconds(Clock::now() - started_),
+          .probe_cpu_seconds = probe_cpu_seconds(),
           .resident_memory_bytes = resident_memory_bytes(),
           .last_reload_successful = last_reload_successful_};
+}
+
+double Agent::probe_cpu_seconds() const {
+  const CallCounts& calls = analyzer_.host().calls;
+  const std::uint64_t probed =
+      settings_.shedding == SheddingMode::kUserspace ? calls.offered() : calls.kept;
+  return static_cast<double>(probed) * probe_cost_.kept_call_seconds +
+         static_cast<double>(calls.offered() - probed) * probe_cost_.shed_call_seconds;
 }
 
 void Agent::publish() {

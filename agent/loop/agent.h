@@ -8,6 +8,7 @@
 #include "agent/loop/subject.h"
 #include "agent/system/file_watcher.h"
 #include "config/loader.h"
+#include "filter/probe_cost.h"
 
 namespace spillway {
 
@@ -30,6 +31,7 @@ class Agent {
   void reload();
   void apply(const Settings& wanted);
   AgentSnapshot describe() const;
+  double probe_cpu_seconds() const;
 
   SettingsSources sources_;
   std::optional<FileWatcher> watcher_;
@@ -41,6 +43,7 @@ class Agent {
   Planner planner_;
   LoadManager load_;
   std::optional<Subject> subject_;
+  ProbeCost probe_cost_;
   std::optional<Gate> gate_;
   std::unique_ptr<Pipeline> pipeline_;
   Publisher publisher_;
