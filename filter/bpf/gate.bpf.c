@@ -92,6 +92,7 @@ int BPF_PROG(gate_exit, struct pt_regs* regs, long returned) {
     thread->outcome = GATE_LOST;
   }
   add_call(thread, result, now_ns - thread->entered_ns);
+  take_desk(thread, task);
   if (thread->outcome == GATE_KEPT) bpf_tail_call_static(ctx, &falco_exit, 0);
   return 0;
 }
@@ -104,6 +105,7 @@ static __always_inline int pass(void* ctx, __u32 number, void* falco_program) {
   struct thread* thread = thread_in_scope(task);
   if (!thread) return 0;
   thread->in_thread_table = true;
+  take_desk(thread, task);
   bpf_tail_call_static(ctx, falco_program, 0);
   return 0;
 }
@@ -135,6 +137,7 @@ int BPF_PROG(gate_fork, struct task_struct* parent, struct task_struct* child) {
 
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(gate_thread_exit, struct task_struct* task) {
+  leave_desk(task);
   const struct thread* thread = known_thread(task);
   if (thread && thread->in_thread_table && ring_with_room()) {
     bpf_tail_call_static(ctx, &falco_thread_exit, 0);

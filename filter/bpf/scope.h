@@ -4,7 +4,7 @@
 
 #include "filter/bpf/text.h"
 
-enum { MOST_HIERARCHIES = 20, MOST_GENERATIONS = 128 };
+enum { MOST_HIERARCHIES = 20, MOST_GENERATIONS = 128, DESK_BITS = 14, DESK_BEING_SET = 1 };
 
 const volatile enum gate_scope scope = GATE_SCOPE_TREE;
 const volatile __u32 scope_pid;
@@ -58,6 +58,59 @@ struct {
   __type(value, struct thread);
 } threads SEC(".maps");
 
+// Fetching task storage takes a helper call, which with return mitigations is a sixth of what the
+// gate adds to a syscall. So a thread in scope moves its entry to a desk, which is a plain array
+// lookup, if the desk is free. Desks go by the kernel stack's address, which even exec keeps.
+struct desk {
+  __u64 stack;
+  struct thread thread;
+};
+
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(max_entries, 1 << DESK_BITS);
+  __type(key, __u32);
+  __type(value, struct desk);
+} desks SEC(".maps");
+
+static __always_inline __u64 stack_of(const struct task_struct* task) { return (__u64)task->stack; }
+
+static __always_inline struct desk* desk_for(__u64 stack) {
+  const __u32 index = stack * 0x9e3779b97f4a7c15 >> (64 - DESK_BITS);
+  return bpf_map_lookup_elem(&desks, &index);
+}
+
+static __always_inline struct thread* stored_thread(struct task_struct* task, __u64 flags) {
+  return bpf_task_storage_get(&threads, task, NULL, flags);
+}
+
+static __always_inline struct thread* find_thread(struct task_struct* task, __u64 flags) {
+  const __u64 stack = stack_of(task);
+  struct desk* desk = desk_for(stack);
+  return desk && stack && desk->stack == stack ? &desk->thread : stored_thread(task, flags);
+}
+
+// Only the thread itself may move its entry, and only between calls.
+static __always_inline void take_desk(const struct thread* thread, const struct task_struct* task) {
+  const __u64 stack = stack_of(task);
+  struct desk* desk = desk_for(stack);
+  if (!desk || desk->stack || __sync_val_compare_and_swap(&desk->stack, 0, DESK_BEING_SET) != 0)
+    return;
+  desk->thread = *thread;
+  barrier();
+  desk->stack = stack;
+}
+
+static __always_inline void leave_desk(struct task_struct* task) {
+  const __u64 stack = stack_of(task);
+  struct desk* desk = desk_for(stack);
+  if (!desk || desk->stack != stack) return;
+  struct thread* stored = stored_thread(task, 0);
+  if (stored) *stored = desk->thread;
+  barrier();
+  desk->stack = 0;
+}
+
 struct cgroup_search {
   __u64 link;
   __u64 end;
@@ -102,7 +155,7 @@ static long visit_hierarchy(__u32 step, struct cgroup_search* search) {
   return 0;
 }
 
-static __noinline void locate(struct thread* thread, const struct task_struct* task) {
+static __noinline void locate(struct thread* thread, struct task_struct* task) {
   thread->css_set = (__u64)task->cgroups;
   thread->cgroup_nodes[1] = 0;
   thread->cgroup_ids[1] = 0;
@@ -112,17 +165,19 @@ static __noinline void locate(struct thread* thread, const struct task_struct* t
   struct cgroup_search search = {(__u64)BPF_CORE_READ(head, next), (__u64)head, thread};
   bpf_loop(MOST_HIERARCHIES, visit_hierarchy, &search, 0);
   if (task->tgid == agent_pid) thread->outside = true;
+  struct thread* stored = stored_thread(task, 0);
+  if (stored) stored->outside = thread->outside;
   thread->generation = 0;  // no slot has it
   if (!thread->weight) thread->weight = GATE_WEIGHT_ONE;
   if (!thread->random) thread->random = bpf_get_prandom_u32();
 }
 
 static __always_inline struct thread* known_thread(struct task_struct* task) {
-  return bpf_task_storage_get(&threads, task, NULL, 0);
+  return find_thread(task, 0);
 }
 
 static __always_inline struct thread* add_thread(struct task_struct* task) {
-  return bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+  return find_thread(task, BPF_LOCAL_STORAGE_GET_F_CREATE);
 }
 
 // The task's entry if it is in scope now.
