@@ -29,7 +29,7 @@ format:
 
 bench: build
 	@scripts/install-packages.sh bench
-	@$(PYTHON) bench/acceptance.py
+	@$(PYTHON) bench/run.py $(BENCH)
 
 clean:
 	rm -rf build .mypy_cache .pytest_cache .ruff_cache

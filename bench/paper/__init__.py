@@ -1,0 +1,1 @@
+"""The experiments of the load-shedding paper, scaled to a small machine."""
