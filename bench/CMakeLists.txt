@@ -1,1 +1,2 @@
 add_subdirectory(workload)
+add_subdirectory(micro)

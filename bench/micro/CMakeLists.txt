@@ -1,0 +1,4 @@
+find_package(benchmark REQUIRED)
+
+add_executable(microbench EXCLUDE_FROM_ALL microbench.cpp)
+target_link_libraries(microbench PRIVATE spillway_loop spillway_options benchmark::benchmark_main)
