@@ -3,8 +3,9 @@
 import math
 from pathlib import Path
 
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
+# matplotlib comes from Debian, and is not in the environment that mypy runs in.
+from matplotlib.figure import Figure  # type: ignore[import-not-found]
+from matplotlib.ticker import FuncFormatter  # type: ignore[import-not-found]
 
 from paper import figures
 from paper.mixes import describe

@@ -15,7 +15,7 @@ from paper.mixes import MIXES, PRIORITIES, Instance
 from paper.results import NO_AGENT, OFF, Session, Step, Totals
 from paper.stage import Stage, staged
 
-BASELINE_WARMUP_SECONDS = 0.5
+BASELINE_WARMUP_SECONDS = 0.3
 # timeslice halves its share once a second, and is judged only after it has had time to converge.
 TIMESLICE_FIRST_SETTLING = 5
 # Between the drop probabilities of its two smallest shares, 1/64 and 1/128.
