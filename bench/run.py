@@ -29,7 +29,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--repeats", type=int, default=1, metavar="N", help="of every session (default: 1)")
     add("--windows", type=int, default=3, metavar="N", help="seconds per set-point (default: 3)")
     add("--mixes", type=lambda text: text.split(","), default=list(MIXES), metavar="A,B")
-    add("--all-policies", action="store_true", help="run priority on one-program mixes too")
+    add("--all-policies", action="store_true", help="run priority on every mix, userspace too")
     add("--skip-stress", action="store_true", help="run the mixes only")
     add("--report-only", action="store_true", help="rewrite the report from results.json")
     arguments = parser.parse_args()

@@ -15,7 +15,8 @@ from paper.mixes import MIXES, PRIORITIES, Instance
 from paper.results import NO_AGENT, OFF, Session, Step, Totals
 from paper.stage import Stage, staged
 
-BASELINE_WARMUP_SECONDS = 0.3
+# fio takes most of this to start its job.
+BASELINE_WARMUP_SECONDS = 0.5
 # timeslice halves its share once a second, and is judged only after it has had time to converge.
 TIMESLICE_FIRST_SETTLING = 5
 # Between the drop probabilities of its two smallest shares, 1/64 and 1/128.
@@ -39,6 +40,7 @@ def schedule(mixes: Sequence[str], repeats: int, all_policies: bool) -> Iterator
                 yield Session(mix, mode)
             if all_policies or len(MIXES[mix]) > 1:
                 yield Session(mix, "kernel", "priority")
+            if all_policies:
                 yield Session(mix, "userspace", "priority")
 
 
