@@ -7,6 +7,7 @@
 namespace spillway {
 namespace {
 
+constexpr std::uint64_t kSecondNs = 1'000'000'000;
 constexpr double kLeastKeepProbability = 1e-6;
 
 double to_seconds(std::uint64_t nanoseconds) { return static_cast<double>(nanoseconds) * 1e-9; }
@@ -170,7 +171,9 @@ bool LsFilter::exit_io(const ppm_evt_hdr& event, const EventRole& role) {
   const std::uint64_t stands_for = (calls.shed_calls + 1) * ratio;
   const std::int64_t result = integer_parameter(event, 0).value_or(0);
   calls.last_result = result;
-  calls.last_ns = took_ns.value_or(0);
+  // Under Falco's sampling, the enter that ends one slice can meet the exit that begins the next.
+  const bool spans_gap = ratio > 1 && took_ns >= kSecondNs - kSecondNs / ratio;
+  if (!spans_gap) calls.last_ns = took_ns.value_or(0);
   thread.totals->calls += {.kept = 1, .shed = stands_for - 1};
   credit(*thread.totals, calls.route, result, static_cast<double>(stands_for), calls.last_ns,
          (calls.shed_ns + calls.last_ns) * ratio);

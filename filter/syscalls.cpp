@@ -13,7 +13,7 @@ namespace {
 // What a kept call costs the agent, where a read costs 1. They need only be near the truth: the
 // Load Manager measures the cost of the mix.
 constexpr __u8 kDescriptorCost = 2;
-constexpr __u8 kProcessCost = 24;
+constexpr __u8 kProcessCost = 8;
 
 constexpr gate_syscall io(gate_shape shape, gate_peer peer = GATE_PEER_NONE) {
   return {static_cast<__u8>(shape), 1, 0, GATE_NO_ARG, static_cast<__u8>(peer), {}};

@@ -37,7 +37,7 @@ constexpr double kCostMemoryCalls = 3000;
 
 constexpr double kLeastYield = 0.25;
 constexpr double kMostYield = 1e4;
-constexpr double kYieldGain = 0.35;
+constexpr double kYieldGain = 0.45;
 constexpr double kMostYieldStep = 4;
 
 void follow(double& average, double value, double weight, double memory) {

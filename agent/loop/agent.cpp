@@ -1,11 +1,11 @@
 #include "agent/loop/agent.h"
 
 #include <spdlog/spdlog.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "agent/loop/kernel_pipeline.h"
 #include "agent/loop/userspace_pipeline.h"
+#include "agent/system/scheduling.h"
 #include "agent/system/usage.h"
 #include "filter/probe.h"
 #include "policies/registry.h"
@@ -19,8 +19,8 @@ using namespace std::chrono_literals;
 constexpr unsigned kMostRingsBehindGate = 4;
 constexpr unsigned kMostRings = 64;
 
-// The agent needs little CPU but needs it on time, also beside a thousand busy threads.
-constexpr int kNiceness = -20;
+// Up to here, a tick is too short to hold up other work even at real-time priority.
+constexpr double kMostRealTimeCores = 0.1;
 
 // True once in each period, on a fixed schedule that skips what it has missed.
 class Every {
@@ -74,9 +74,6 @@ Agent::Agent(SettingsSources sources, const ScopeRequest& scope)
   check_probe_requirements();
   check_host_root(settings_.host_root);
   subject_.emplace(scope, settings_.host_root);
-  if (setpriority(PRIO_PROCESS, 0, kNiceness) != 0) {
-    spdlog::debug("without CAP_SYS_NICE, a very busy host may keep the agent below its set-point");
-  }
 
   const bool in_kernel = settings_.shedding == SheddingMode::kKernel;
   inspector_.open_probe(settings_.host_root, in_kernel ? kMostRingsBehindGate : kMostRings);
@@ -104,6 +101,7 @@ int Agent::run() {
   spdlog::info("tracing {} at {:g} millicores ({} shedding, {} policy)",
                subject_->scope().description, settings_.set_point_cores * 1000,
                to_string(settings_.shedding), settings_.policy);
+  choose_scheduling();
   started_ = observed_at_ = Clock::now();
   cpu_seconds_at_start_ = observed_cpu_seconds_ = process_cpu_seconds();
   subject_->start();
@@ -168,10 +166,18 @@ void Agent::apply(const Settings& wanted) {
   settings_.log_level = wanted.log_level;
 }
 
+void Agent::choose_scheduling() const {
+  if (!run_promptly(settings_.shedding == SheddingMode::kKernel &&
+                    settings_.set_point_cores <= kMostRealTimeCores)) {
+    spdlog::debug("without CAP_SYS_NICE, a very busy host may keep the agent below its set-point");
+  }
+}
+
 void Agent::reload() {
   try {
     const Settings wanted = read_settings(sources_);
     apply(wanted);
+    choose_scheduling();
     for (const std::string_view key : keys_needing_restart(settings_, wanted)) {
       spdlog::warn("{} has changed, which takes effect after a restart", key);
     }

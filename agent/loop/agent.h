@@ -30,6 +30,7 @@ class Agent {
   void publish();
   void reload();
   void apply(const Settings& wanted);
+  void choose_scheduling() const;
   AgentSnapshot describe() const;
   double probe_cpu_seconds() const;
 

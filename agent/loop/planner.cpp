@@ -28,16 +28,19 @@ void Planner::track(const std::shared_ptr<Process>& process) {
 
 void Planner::measure(double seconds, const std::function<void(const Process&)>& on_release) {
   const double gain = seconds / (seconds + kDemandMemorySeconds);
-  for (Tracked& entry : tracked_) {
-    const std::uint64_t offered = entry.process->share.offered;
-    const double rate = static_cast<double>(offered - entry.offered) / seconds;
-    entry.calls_per_second += (rate - entry.calls_per_second) * (entry.is_new ? 1 : gain);
-    entry.offered = offered;
-    entry.is_new = false;
-  }
-  std::erase_if(tracked_, [&](const Tracked& entry) {
+  std::erase_if(tracked_, [&](Tracked& entry) {
     Process& process = *entry.process;
-    if (!process.ended && entry.calls_per_second >= kSilentCallsPerSecond) return false;
+    const std::uint64_t calls = process.share.offered - entry.offered;
+    const double rate = static_cast<double>(calls) / seconds;
+    entry.calls_per_second += (rate - entry.calls_per_second) * (entry.is_new ? 1 : gain);
+    entry.offered = process.share.offered;
+    entry.is_new = false;
+
+    // A process that is not being shed needs no plan between its calls. Most are like that.
+    const bool silent = process.share.drop_probability > 0
+                            ? entry.calls_per_second < kSilentCallsPerSecond
+                            : calls == 0;
+    if (!process.ended && !silent) return false;
     process.active = false;
     process.share.drop_probability = 0;
     on_release(process);

@@ -1,3 +1,3 @@
 spillway_library(system
-  SOURCES cgroup_path.cpp command.cpp file_watcher.cpp files.cpp text.cpp usage.cpp
+  SOURCES cgroup_path.cpp command.cpp file_watcher.cpp files.cpp scheduling.cpp text.cpp usage.cpp
   USES fmt::fmt)

@@ -26,7 +26,7 @@ enum {
   // its first calls in a window are sure to be kept, up to one part in so many of its allowance.
   GATE_SURE_CALLS = 16,
   GATE_SURE_SHARE = 8,
-  GATE_ANNOUNCE_COST = 24,
+  GATE_ANNOUNCE_COST = 8,
   GATE_ANNOUNCE_EVERY_SECONDS = 300,
 
   GATE_NAME_BYTES = 16,
