@@ -156,7 +156,8 @@ bool Gate::covers(pid_t pid) const {
 gate_account& Gate::account(pid_t pid) const { return accounts_.get()[pid % GATE_ACCOUNTS]; }
 
 void Gate::set_water_level(double calls_per_window, double burst_calls) {
-  store_shared(skeleton_->bss->plan.water_level, to_fixed(calls_per_window));
+  store_shared(skeleton_->bss->plan.water_level,
+               to_fixed(calls_per_window * double{GATE_WEIGHT_ONE}));
   store_shared(skeleton_->bss->plan.burst, to_fixed(burst_calls));
   store_shared(skeleton_->bss->brake.window, 0);
 }
@@ -181,6 +182,20 @@ std::uint64_t Gate::offered_in_last_window(pid_t pid) const {
 }
 
 std::uint64_t Gate::admitted() const { return load_shared(skeleton_->bss->admitted_cost); }
+
+std::uint64_t Gate::skipped_runs() const {
+  std::uint64_t skipped = 0;
+  bpf_program* program = nullptr;
+  bpf_object__for_each_program(program, skeleton_->obj) {
+    bpf_prog_info info{};
+    __u32 bytes = sizeof(info);
+    if (bpf_program__autoload(program) &&
+        bpf_prog_get_info_by_fd(bpf_program__fd(program), &info, &bytes) == 0) {
+      skipped += info.recursion_misses;
+    }
+  }
+  return skipped;
+}
 
 std::uint64_t Gate::boot_time_ns() const { return skeleton_->rodata->boot_time_ns; }
 

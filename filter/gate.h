@@ -48,6 +48,10 @@ class Gate {
   std::uint64_t offered_in_last_window(pid_t pid) const;
   std::uint64_t admitted() const;
 
+  // How often the kernel skipped one of the gate's programs, because the same one had been
+  // preempted on that CPU. Each is a call, fork or exit that was not seen.
+  std::uint64_t skipped_runs() const;
+
   // An event's timestamp is this plus CLOCK_BOOTTIME.
   std::uint64_t boot_time_ns() const;
   std::uint64_t now_ns() const;

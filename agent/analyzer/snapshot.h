@@ -54,6 +54,7 @@ struct AgentSnapshot {
   double cpu_seconds = 0;
   double wall_seconds = 0;
   double probe_cpu_seconds = 0;  // estimated, and spent inside the applications
+  std::uint64_t probe_skipped_runs = 0;
   std::uint64_t resident_memory_bytes = 0;
   bool last_reload_successful = true;
 };

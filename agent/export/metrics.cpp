@@ -192,6 +192,8 @@ void add_agent(Collection& out, const AgentSnapshot& agent) {
   out.counter("spillway_probe_cpu_seconds_total",
               "Estimated CPU time that the probe cost inside applications.", {},
               agent.probe_cpu_seconds);
+  out.counter("spillway_probe_skipped_total", "Times that the kernel did not run the gate.", {},
+              static_cast<double>(agent.probe_skipped_runs));
   out.gauge("spillway_build_info", "The agent's version.", {{"version", agent.version}}, 1);
   out.gauge("spillway_config_info", "The shedding mode and policy in force.",
             {{"shedding", agent.shedding}, {"policy", agent.policy}}, 1);

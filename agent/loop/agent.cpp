@@ -116,6 +116,7 @@ int Agent::run() {
     subject_->wait_until(next_tick);
     if (const std::optional<int> status = subject_->exit_status()) {
       pipeline_->finish();
+      report_skipped_runs();
       return *status;
     }
 
@@ -123,7 +124,10 @@ int Agent::run() {
     publisher_.beat(now);
     const bool saved = watching.is_due(now) && watcher_ && watcher_->changed();
     if (subject_->take_reload_request() || saved) reload();
-    if (tidying.is_due(now)) pipeline_->tidy();
+    if (tidying.is_due(now)) {
+      pipeline_->tidy();
+      report_skipped_runs();
+    }
     if (settling.is_due(now)) pipeline_->request_settling();
     tick();
     if (pipeline_->take_settled()) publish();
@@ -173,6 +177,14 @@ void Agent::choose_scheduling() const {
   }
 }
 
+void Agent::report_skipped_runs() {
+  const std::uint64_t skipped = gate_->skipped_runs();
+  if (skipped == std::exchange(skipped_runs_, skipped)) return;
+  spdlog::warn(
+      "the kernel has skipped the gate {} times, so as many calls may be missing from the totals",
+      skipped);
+}
+
 void Agent::reload() {
   try {
     const Settings wanted = read_settings(sources_);
@@ -203,6 +215,7 @@ AgentSnapshot Agent::describe() const {
           .cpu_seconds = process_cpu_seconds(),
           .wall_seconds = to_seconds(Clock::now() - started_),
           .probe_cpu_seconds = probe_cpu_seconds(),
+          .probe_skipped_runs = skipped_runs_,
           .resident_memory_bytes = resident_memory_bytes(),
           .last_reload_successful = last_reload_successful_};
 }

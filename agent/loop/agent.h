@@ -30,6 +30,7 @@ class Agent {
   void publish();
   void reload();
   void apply(const Settings& wanted);
+  void report_skipped_runs();
   void choose_scheduling() const;
   AgentSnapshot describe() const;
   double probe_cpu_seconds() const;
@@ -55,6 +56,7 @@ class Agent {
   double cpu_seconds_at_start_ = 0;
   double observed_cpu_seconds_ = 0;
   double saturated_seconds_ = 0;
+  std::uint64_t skipped_runs_ = 0;
 };
 
 // Loads the settings and logs their warnings.

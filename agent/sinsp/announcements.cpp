@@ -81,6 +81,10 @@ void enter_announced_thread(sinsp& inspector, const ThreadRecord& record, const 
   TracedThread* leader = entry_for(inspector, pid, pid, parent_pid, record->process_start_ns);
   if (!leader) return;
   describe(*leader, record, label);
+  // It may have been entered as someone's parent, with no parent of its own.
+  if (TracedThread* parent = find(inspector, parent_pid); parent && leader->m_ptid == 0) {
+    parent->add_child(inspector.get_thread_ref(pid, false, true));
+  }
   leader->m_comm = name_of(record->program);
   leader->m_vtid = record->virtual_pid;
   leader->set_cwd(std::string(record.directory()) + (record.directory().ends_with('/') ? "" : "/"));

@@ -114,6 +114,7 @@ void Inspector::import_threads(const std::vector<pid_t>& tids,
   sinsp_->m_thread_manager->fix_sockets_coming_from_proc();
   importing_ = {};
   in_scope_ = std::move(in_scope);
+  renew_lookup_budget();
 }
 
 bool Inspector::may_read_proc(std::int64_t tid) {

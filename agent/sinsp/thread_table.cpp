@@ -194,10 +194,17 @@ void ThreadTable::follow(sinsp_evt& event) {
 
 void ThreadTable::settle_threads() {
   stranger_.settle();
-  inspector_.m_thread_manager->get_threads()->loop([](sinsp_threadinfo& thread) {
-    TracedThread::from(&thread)->filtered.settle();
+  std::vector<std::int64_t> strangers;
+  inspector_.m_thread_manager->get_threads()->loop([&](sinsp_threadinfo& thread) {
+    FilteredThread& filtered = TracedThread::from(&thread)->filtered;
+    filtered.settle();
+    if (thread.m_pid < 0 && !filtered.exit_type) strangers.push_back(thread.m_tid);
     return true;
   });
+  // These stand for lookups that failed or were over budget. Their next call tries again.
+  if (inspector_.is_live()) {
+    for (const std::int64_t tid : strangers) inspector_.remove_thread(tid);
+  }
 }
 
 void ThreadTable::forget_silent_threads(std::uint64_t since_ns,

@@ -56,12 +56,13 @@ static __always_inline __u32 keep_probability(const struct thread* thread,
                                               __u32 window) {
   const bool planned = account->pid == pid;
   const __u64 keep = planned ? account->keep : GATE_KEEP_ALL;
-  __u64 allowance = planned ? account->allowance : 0;
+  __u64 allowance = planned ? (__u64)account->allowance * GATE_KEEP_ALL : 0;
   if (!allowance) {
+    const __u64 one = (__u64)GATE_WEIGHT_ONE * GATE_WEIGHT_ONE;
     allowance = (__u64)plan.water_level * (planned ? account->weight : thread->weight);
-    allowance = at_most(allowance / GATE_WEIGHT_ONE, GATE_KEEP_ALL);
+    if (allowance > one * GATE_KEEP_ALL) allowance = one * GATE_KEEP_ALL;
+    allowance *= GATE_KEEP_ALL / one;
   }
-  allowance *= GATE_KEEP_ALL;
   if (brake.window == window) allowance >>= brake.halvings;
 
   __u64 offered = thread->unreported_cost;

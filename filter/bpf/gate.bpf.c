@@ -120,6 +120,11 @@ int BPF_PROG(pass_exit, struct pt_regs* regs) { return pass(ctx, regs->orig_ax, 
 
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(gate_fork, struct task_struct* parent, struct task_struct* child) {
+  // Whatever an earlier owner of the child's stack or id left behind is not the child's.
+  leave_desk(child);
+  struct gate_account* inherited = account_of(child->pid);
+  if (inherited && inherited->pid == (__u32)child->pid) inherited->pid = 0;
+
   const struct thread* elder = thread_in_scope(parent);
   if (!elder) return 0;
   struct thread* thread = add_thread(child);

@@ -69,8 +69,10 @@ struct gate_syscall {
 // ---- The plan: written by the agent, enforced by the gate.
 
 struct gate_plan {
-  __u32 water_level;  // calls per window for a process of weight one with no allowance of its own
-  __u32 burst;        // calls per window, from all processes, before every allowance shrinks
+  // Calls per window for a process of weight one with no allowance of its own, scaled as weights
+  // are.
+  __u32 water_level;
+  __u32 burst;  // calls per window, from all processes, before every allowance shrinks
 };
 
 // One per process, at pid % GATE_ACCOUNTS. Two processes that collide share a demand, which can

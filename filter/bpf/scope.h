@@ -27,7 +27,7 @@ struct thread {
 
   // The slot, and what it was derived from. That is compared again at every call.
   __u32 slot;
-  __u64 css_set;
+  __u64 css_set;  // its address may be reused, so the v2 cgroup's id is compared too
   __u64 program[2];
   __u32 generation;
 
@@ -58,9 +58,9 @@ struct {
   __type(value, struct thread);
 } threads SEC(".maps");
 
-// Fetching task storage takes a helper call, which with return mitigations is a sixth of what the
-// gate adds to a syscall. So a thread in scope moves its entry to a desk, which is a plain array
-// lookup, if the desk is free. Desks go by the kernel stack's address, which even exec keeps.
+// Fetching task storage takes a helper call, which with return mitigations is a large part of what
+// the gate adds to a syscall. So a thread in scope moves its entry to a desk, which is a plain
+// array lookup, if the desk is free. Desks go by the kernel stack's address, which even exec keeps.
 struct desk {
   __u64 stack;
   struct thread thread;
@@ -184,7 +184,10 @@ static __always_inline struct thread* add_thread(struct task_struct* task) {
 static __always_inline struct thread* thread_in_scope(struct task_struct* task) {
   struct thread* thread = scope == GATE_SCOPE_TREE ? known_thread(task) : add_thread(task);
   if (!thread) return NULL;
-  if (thread->css_set != (__u64)task->cgroups) locate(thread, task);
+  struct css_set* cgroups = task->cgroups;
+  if (thread->css_set != (__u64)cgroups || thread->cgroup_ids[0] != cgroups->dfl_cgrp->kn->id) {
+    locate(thread, task);
+  }
   return thread->outside ? NULL : thread;
 }
 
