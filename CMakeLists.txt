@@ -11,11 +11,13 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(CTest)
 include(Targets)
 include(FalcoLibs)
+include(Protos)
 
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(PkgConfig REQUIRED)
 
+add_subdirectory(proto)
 add_subdirectory(config)
 add_subdirectory(loadmanager)
 add_subdirectory(policies)

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace spillway {
@@ -47,6 +48,44 @@ struct MetricsSettings {
   bool operator==(const MetricsSettings&) const = default;
 };
 
+// Paths of PEM files. Empty is unset.
+struct TlsFiles {
+  std::string certificate;
+  std::string key;
+  std::string ca;  // who must have signed the peer's certificate
+};
+
+struct GrpcSettings {
+  // "unix:PATH", "HOST:PORT" or "off". Unset, it is kDefaultGrpcAddress with --host and else off.
+  std::optional<std::string> listen;
+  TlsFiles tls;
+};
+
+inline constexpr std::string_view kDefaultGrpcAddress = "unix:/run/spillway/spillway.sock";
+
+struct OtlpSettings {
+  std::optional<HostPort> endpoint;
+  bool insecure = false;  // without TLS
+  TlsFiles tls;
+  std::vector<std::pair<std::string, std::string>> headers;  // their values are secrets
+  std::chrono::milliseconds interval = std::chrono::seconds(10);
+  std::chrono::milliseconds timeout = std::chrono::seconds(10);
+};
+
+// Becomes spillway_custom_<name>_total.
+struct CustomMetricSettings {
+  struct Label {
+    std::string name;
+    std::string field;  // of Falco's
+  };
+
+  std::string name;
+  FilterText when;
+  std::vector<Label> labels;
+  std::string sum;  // a numeric field; if empty, calls are counted
+  std::size_t max_series = 100;
+};
+
 // Everything that the file, the environment and the flags can set, checked once.
 struct Settings {
   double set_point_cores = 0.05;
@@ -56,6 +95,9 @@ struct Settings {
   std::optional<HostPort> prometheus_listen = HostPort{"127.0.0.1", 9544};
   std::string host_root = "/";
   MetricsSettings metrics;
+  std::vector<CustomMetricSettings> custom_metrics;
+  GrpcSettings grpc;
+  OtlpSettings otlp;
   std::string log_level = "info";  // one of spdlog's level names
 };
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 namespace spillway {
@@ -33,6 +35,9 @@ class Policy {
   // Overwrites `plan`, reusing its storage, so that the kept rates add up to at most the budget.
   virtual void plan(double budget_calls_per_second, std::span<const ProcessDemand> demands,
                     SheddingPlan& plan) = 0;
+
+  // Called with the reason if the policy gives up and leaves its work to `fair`.
+  std::function<void(std::string_view reason)> on_fallback;
 };
 
 }  // namespace spillway

@@ -43,11 +43,27 @@ struct ProgramSnapshot {
   std::vector<ConnectionDetail> connections;
 };
 
+// One of the operator's own metrics, estimated from the kept calls.
+struct CustomMetricSnapshot {
+  struct Series {
+    std::vector<std::string> label_values;
+    double value = 0;
+    double standard_error = 0;
+    std::uint64_t samples = 0;
+  };
+
+  std::string name;
+  std::vector<std::string> label_names;
+  std::vector<Series> series;
+};
+
 struct AgentSnapshot {
   std::string version;
+  std::string scope;
   std::string shedding;
   std::string policy;
   double set_point_cores = 0;
+  double used_cores = 0;  // since the snapshot before
   double target_calls_per_second = 0;
   bool saturated = false;
   double saturated_seconds = 0;
@@ -57,6 +73,7 @@ struct AgentSnapshot {
   std::uint64_t probe_skipped_runs = 0;
   std::uint64_t resident_memory_bytes = 0;
   bool last_reload_successful = true;
+  std::uint64_t policy_fallbacks = 0;
 };
 
 // All that the exporters see: a copy, with totals since the agent started. Text in it is valid
@@ -65,6 +82,7 @@ struct Snapshot {
   AgentSnapshot agent;
   Totals host;  // outlives every program
   std::vector<ProgramSnapshot> programs;
+  std::vector<CustomMetricSnapshot> custom_metrics;
   std::uint64_t series_folded = 0;
 };
 
