@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cctype>
+#include <filesystem>
 #include <utility>
 
 #include "config/message.h"
@@ -37,7 +38,9 @@ std::vector<std::string_view> known_names() {
   std::vector<std::string_view> names = key_names();
   for (const SettingKey& key : setting_keys()) {
     const std::size_t dot = key.name.find('.');
-    if (dot != std::string_view::npos) names.push_back(key.name.substr(0, dot));
+    if (dot == std::string_view::npos) continue;
+    names.push_back(key.name.substr(0, dot));
+    names.push_back(key.name.substr(0, key.name.rfind('.')));
   }
   return names;
 }
@@ -64,6 +67,7 @@ class FileReader {
     for (const YamlNode& member : root.children) {
       if (!only_holds_anchors(member)) read_member(member, member.key);
     }
+    for (const YamlNode& member : last_) find_key(member.key)->parse(member, target_);
   }
 
  private:
@@ -81,7 +85,11 @@ class FileReader {
                "keep one of them");
       }
       member.key = name;
-      key->parse(member, target_);
+      if (key->parsed_last) {
+        last_.push_back(std::move(member));
+      } else {
+        key->parse(member, target_);
+      }
       return;
     }
     const std::vector<std::string_view> section = key_names(name + '.');
@@ -95,6 +103,7 @@ class FileReader {
 
   SettingKey::Target target_;
   std::map<std::string, std::string> origins_;  // of the keys set so far
+  std::vector<YamlNode> last_;
 };
 
 std::string variable_of(std::string_view key) {
@@ -109,20 +118,27 @@ void apply_environment(const SettingsSources& sources, LoadedSettings& loaded) {
   std::map<std::string, std::string> keys_by_variable;
   std::vector<std::string_view> variables;
   for (const SettingKey& key : setting_keys()) {
-    if (key.shape != SettingKey::Shape::kScalar) continue;
+    if (key.shape == SettingKey::Shape::kList) continue;
     variables.push_back(keys_by_variable.emplace(variable_of(key.name), key.name).first->first);
   }
+  std::vector<Override> last;
   for (const auto& [variable, value] : sources.environment) {
     // Templates and unit files leave a variable empty to mean that it is not set.
     if (!variable.starts_with(kVariablePrefix) || trim(value).empty()) continue;
     if (const auto key = keys_by_variable.find(variable); key != keys_by_variable.end()) {
-      apply_override({key->second, value, variable}, sources.cpu_count, loaded.settings);
+      const Override change{key->second, value, variable};
+      if (find_key(change.key)->parsed_last) {
+        last.push_back(change);
+      } else {
+        apply_override(change, sources.cpu_count, loaded.settings);
+      }
     } else if (!closest_choice(variable, variables).empty()) {
       // Only near misses: Kubernetes sets SPILLWAY_PORT and the like for a service of that name.
       loaded.warnings.push_back(
           fmt::format("{}: unknown variable, ignored; {}", variable, suggest(variable, variables)));
     }
   }
+  for (const Override& change : last) apply_override(change, sources.cpu_count, loaded.settings);
 }
 
 // Some readers of environment files pass the quotes on.
@@ -130,6 +146,20 @@ std::string_view unquote(std::string_view text) {
   const bool quoted =
       text.size() >= 2 && (text[0] == '"' || text[0] == '\'') && text.back() == text[0];
   return quoted ? text.substr(1, text.size() - 2) : text;
+}
+
+YamlNode read_override(const Override& change, SettingKey::Shape shape) {
+  // A scalar skips the YAML parser, to which [::1]:9544 is a syntax error.
+  if (shape == SettingKey::Shape::kScalar) {
+    return {.kind = Kind::kScalar, .text = std::string(unquote(trim(change.value)))};
+  }
+  try {
+    return parse_yaml(change.value, change.origin);
+  } catch (const SettingsError&) {
+    if (shape != SettingKey::Shape::kSecrets) throw;
+    // The parser's message may quote the text.
+    refuse(change.origin, change.key + " is not a valid YAML map", "write {NAME: \"VALUE\"}");
+  }
 }
 
 void insert_nested(std::string_view name, YamlNode value, YamlNode& map) {
@@ -155,7 +185,10 @@ LoadedSettings load_settings(const SettingsSources& sources) {
 LoadedSettings load_settings_text(std::string_view text, const SettingsSources& sources) {
   LoadedSettings loaded;
   Settings& settings = loaded.settings;
-  FileReader({settings, sources.cpu_count})
+  const std::string directory = sources.file && !sources.file->empty()
+                                    ? std::filesystem::absolute(*sources.file).parent_path()
+                                    : "";
+  FileReader({settings, sources.cpu_count, directory})
       .read(parse_yaml(text, sources.file.value_or("settings")));
   apply_environment(sources, loaded);
   for (const Override& flag : sources.flags) apply_override(flag, sources.cpu_count, settings);
@@ -172,14 +205,15 @@ void apply_override(const Override& change, unsigned cpu_count, Settings& settin
   if (key == nullptr) {
     refuse(change.origin, "unknown key " + excerpt(change.key), suggest(change.key, key_names()));
   }
-  // A scalar skips the YAML parser, to which [::1]:9544 is a syntax error.
-  YamlNode value =
-      key->shape == SettingKey::Shape::kScalar
-          ? YamlNode{.kind = Kind::kScalar, .text = std::string(unquote(trim(change.value)))}
-          : parse_yaml(change.value, change.origin);
+  YamlNode value = read_override(change, key->shape);
   value.key = change.key;
   value.origin = change.origin;
   key->parse(value, {settings, cpu_count});
+}
+
+bool applies_while_running(std::string_view key) {
+  const SettingKey* known = find_key(key);
+  return known != nullptr && known->applies == SettingKey::Applies::kOnReload;
 }
 
 std::string to_yaml(const Settings& settings) {
@@ -192,10 +226,10 @@ std::vector<std::string_view> keys_needing_restart(const Settings& running,
                                                    const Settings& wanted) {
   std::vector<std::string_view> names;
   for (const SettingKey& key : setting_keys()) {
-    if (key.applies == SettingKey::Applies::kOnRestart &&
-        write_yaml(key.print(running)) != write_yaml(key.print(wanted))) {
-      names.push_back(key.name);
-    }
+    const bool differs = key.shape == SettingKey::Shape::kSecrets
+                             ? running.otlp.headers != wanted.otlp.headers
+                             : write_yaml(key.print(running)) != write_yaml(key.print(wanted));
+    if (differs && key.applies == SettingKey::Applies::kOnRestart) names.push_back(key.name);
   }
   return names;
 }

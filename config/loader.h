@@ -35,10 +35,14 @@ LoadedSettings load_settings(const SettingsSources& sources);
 // The same, with the file's content given. `sources.file` only names it in messages.
 LoadedSettings load_settings_text(std::string_view text, const SettingsSources& sources);
 
-// Changes one setting, or throws SettingsError and changes nothing.
+// A list or a map is given as YAML text. Changes one setting, or throws SettingsError and changes
+// nothing.
 void apply_override(const Override& change, unsigned cpu_count, Settings& settings);
 
-// The settings as a file that loads to the same settings.
+// Whether a reload or `set` can change this key. False for an unknown key.
+bool applies_while_running(std::string_view key);
+
+// The settings as a file that loads to the same settings, but for the values of otlp.headers.
 std::string to_yaml(const Settings& settings);
 
 // The keys that differ, and that a reload cannot apply.

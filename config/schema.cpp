@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "config/custom_metrics.h"
+#include "config/export_keys.h"
 #include "config/text.h"
 #include "config/values.h"
 
@@ -17,7 +19,7 @@ using enum SettingKey::Shape;
 using enum SettingKey::Applies;
 using Target = SettingKey::Target;
 
-constexpr auto kPolicies = std::to_array<std::string_view>({"fair", "priority"});
+constexpr auto kPolicies = std::to_array<std::string_view>({"fair", "priority", "container"});
 // In the order of SheddingMode.
 constexpr auto kSheddingModes =
     std::to_array<std::string_view>({"kernel", "userspace", "timeslice", "off"});
@@ -30,9 +32,12 @@ constexpr double kHighestPriority = 1'000'000;
 constexpr std::size_t kFewestSeries = 100;
 constexpr std::size_t kMostSeries = 100'000'000;
 
-template <typename T>
-YamlNode scalar(const T& value, std::string_view key = {}) {
-  return {.kind = YamlNode::Kind::kScalar, .key = std::string(key), .text = fmt::to_string(value)};
+std::string parse_policy(const YamlNode& node, std::string_view directory) {
+  const std::string text = parse_text(node);
+  if (text.find('/') != std::string::npos || text.ends_with(".so")) {
+    return resolve_path(text, directory);
+  }
+  return std::string(kPolicies.at(parse_choice(node, kPolicies)));
 }
 
 std::vector<PriorityRule> parse_priorities(const YamlNode& node) {
@@ -70,7 +75,7 @@ constexpr std::array kKeys{
                [](const Settings& from) { return scalar(format_set_point(from.set_point_cores)); }},
     SettingKey{"policy", kScalar, kOnReload,
                [](const YamlNode& value, Target to) {
-                 to.settings.policy = kPolicies.at(parse_choice(value, kPolicies));
+                 to.settings.policy = parse_policy(value, to.directory);
                },
                [](const Settings& from) { return scalar(from.policy); }},
     SettingKey{
@@ -108,6 +113,11 @@ constexpr std::array kKeys{
                  to.settings.metrics.warmup = parse_duration(value);
                },
                [](const Settings& from) { return scalar(format_duration(from.metrics.warmup)); }},
+    SettingKey{"custom_metrics", kList, kOnRestart,
+               [](const YamlNode& value, Target to) {
+                 to.settings.custom_metrics = parse_custom_metrics(value);
+               },
+               print_custom_metrics},
     SettingKey{
         "log.level", kScalar, kOnReload,
         [](const YamlNode& value, Target to) { to.settings.log_level = parse_log_level(value); },
@@ -116,7 +126,14 @@ constexpr std::array kKeys{
 
 }  // namespace
 
-std::span<const SettingKey> setting_keys() { return kKeys; }
+std::span<const SettingKey> setting_keys() {
+  static const std::vector<SettingKey> keys = [] {
+    std::vector<SettingKey> all(kKeys.begin(), kKeys.end());
+    all.insert(all.end(), export_keys().begin(), export_keys().end());
+    return all;
+  }();
+  return keys;
+}
 
 std::string_view to_string(SheddingMode mode) {
   return kSheddingModes.at(static_cast<std::size_t>(mode));

@@ -5,7 +5,8 @@
 set_point: 50m
 
 # From whom to shed. fair gives every process an equal share of the budget; priority weighs the
-# shares by the rules below. priority.yaml has an example.
+# shares by the rules below. priority.yaml has an example. container divides among containers,
+# then programs, then processes. A path loads a plugin: see docs/plugins.md.
 policy: fair
 priorities: []
 
@@ -26,6 +27,33 @@ metrics:
   retention: 5m
   # How long a new series reads 0, so that increase() sees a short job.
   warmup: 0s
+
+# Counters of your own. custom-metrics.yaml has an example.
+custom_metrics: []
+
+grpc:
+  # The API behind status, top, set and events: unix:PATH, HOST:PORT or "off". Left empty, it is
+  # unix:/run/spillway/spillway.sock with --host, and otherwise off. See docs/api.md.
+  listen:
+  # PEM files. An address other than loopback needs all three.
+  tls:
+    certificate:
+    key:
+    ca:
+
+otlp:
+  # An OpenTelemetry receiver: HOST:PORT, an http:// or https:// URL, or "off". See docs/otlp.md.
+  endpoint: "off"
+  # Whether to send without TLS. A URL's scheme overrides it.
+  insecure: false
+  # PEM files: the agent's own certificate and key, and who signed the receiver's.
+  tls:
+    certificate:
+    key:
+    ca:
+  headers: {}
+  interval: 10s
+  timeout: 10s
 
 log:
   # trace, debug, info, warning, error, critical or "off".

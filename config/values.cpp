@@ -7,6 +7,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <filesystem>
 
 #include "config/message.h"
 #include "config/text.h"
@@ -35,15 +36,6 @@ constexpr std::array kTimeUnits{
     TimeUnit{"s", 1s},  TimeUnit{"sec", 1s}, TimeUnit{"ms", 1ms},
 };
 constexpr std::chrono::days kLongestDuration{365};
-
-[[noreturn]] void refuse_value(const YamlNode& node, std::string_view cause,
-                               std::string_view remedy) {
-  refuse(node.origin, fmt::format("{} {} {}", node.key, excerpt(node.text), cause), remedy);
-}
-
-bool has_only(std::string_view text, std::string_view allowed) {
-  return !text.empty() && text.find_first_not_of(allowed) == std::string_view::npos;
-}
 
 // Tools that follow YAML 1.1 rewrite a plain `off` as `false`.
 bool means_off(std::string_view word) { return word == "off" || word == "false" || word == "no"; }
@@ -89,6 +81,14 @@ bool is_ipv4_or_name(const std::string& host) {
 
 }  // namespace
 
+void refuse_value(const YamlNode& node, std::string_view cause, std::string_view remedy) {
+  refuse(node.origin, fmt::format("{} {} {}", node.key, excerpt(node.text), cause), remedy);
+}
+
+bool has_only(std::string_view text, std::string_view allowed) {
+  return !text.empty() && text.find_first_not_of(allowed) == std::string_view::npos;
+}
+
 std::string parse_text(const YamlNode& node) {
   if (node.kind == Kind::kList || node.kind == Kind::kMap) {
     refuse(node.origin, fmt::format("{} takes one value, not a list or a map", node.key),
@@ -114,6 +114,19 @@ std::size_t parse_choice(const YamlNode& node, std::span<const std::string_view>
     if (word == choices[i] || (choices[i] == "off" && means_off(word))) return i;
   }
   refuse_value(node, "is unknown", suggest(word, choices));
+}
+
+bool parse_bool(const YamlNode& node) {
+  const std::string word = lowercase(parse_text(node));
+  if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
+  if (means_off(word) || word == "0") return false;
+  refuse_value(node, "is not a truth value", "write true or false");
+}
+
+std::string resolve_path(std::string_view path, std::string_view directory) {
+  if (directory.empty()) return std::string(path);
+  while (path.starts_with("./") && !path.starts_with(".//")) path.remove_prefix(2);
+  return std::filesystem::path(directory) / path;
 }
 
 double parse_number(const YamlNode& node, double least, double most) {
@@ -190,19 +203,22 @@ std::string format_duration(std::chrono::milliseconds duration) {
 }
 
 std::optional<HostPort> parse_listen_address(const YamlNode& node) {
-  constexpr std::string_view kForms = "write HOST:PORT, \"[IPV6]:PORT\", :PORT or off";
+  return parse_address(node, "write HOST:PORT, \"[IPV6]:PORT\", :PORT or off");
+}
+
+std::optional<HostPort> parse_address(const YamlNode& node, std::string_view forms) {
   const std::string text = lowercase(parse_text(node));
   if (means_off(text)) return std::nullopt;
   const std::size_t colon = text.rfind(':');
   if (colon == std::string::npos || !has_only(text.substr(colon + 1), kDigits)) {
-    refuse_value(node, "is not an address with a port", kForms);
+    refuse_value(node, "is not an address with a port", forms);
   }
 
   HostPort address{colon == 0 ? "0.0.0.0" : text.substr(0, colon)};
   const bool bracketed = address.host.starts_with('[') && address.host.ends_with(']');
   if (bracketed) address.host = address.host.substr(1, address.host.size() - 2);
   if (!(bracketed ? is_ipv6(address.host) : is_ipv4_or_name(address.host))) {
-    refuse_value(node, "has an invalid host", kForms);
+    refuse_value(node, "has an invalid host", forms);
   }
   const char* const end = text.data() + text.size();
   if (std::from_chars(&text[colon + 1], end, address.port).ec != std::errc()) {

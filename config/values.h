@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <chrono>
 #include <cstddef>
 #include <optional>
@@ -14,12 +16,28 @@
 // reads back what the matching formatter writes.
 namespace spillway {
 
+template <typename T>
+YamlNode scalar(const T& value, std::string_view key = {}) {
+  return {.kind = YamlNode::Kind::kScalar, .key = std::string(key), .text = fmt::to_string(value)};
+}
+
+// Throws a SettingsError that reads "ORIGIN: KEY 'VALUE' cause; remedy".
+[[noreturn]] void refuse_value(const YamlNode& node, std::string_view cause,
+                               std::string_view remedy);
+
+// False for empty text.
+bool has_only(std::string_view text, std::string_view allowed);
+
+// A relative path is taken from `directory`, unless that is empty.
+std::string resolve_path(std::string_view path, std::string_view directory);
+
 // One value, trimmed and not empty.
 std::string parse_text(const YamlNode& node);
 
 // One of the lowercase `choices`, in any case. Returns its index.
 std::size_t parse_choice(const YamlNode& node, std::span<const std::string_view> choices);
 
+bool parse_bool(const YamlNode& node);
 double parse_number(const YamlNode& node, double least, double most);
 std::size_t parse_count(const YamlNode& node, std::size_t least, std::size_t most);
 
@@ -33,6 +51,8 @@ std::string format_duration(std::chrono::milliseconds duration);
 
 // "HOST:PORT", "[IPV6]:PORT", ":PORT", or "off" for none.
 std::optional<HostPort> parse_listen_address(const YamlNode& node);
+// The same, with the remedy that names the key's own `forms`.
+std::optional<HostPort> parse_address(const YamlNode& node, std::string_view forms);
 std::string format_listen_address(const std::optional<HostPort>& address);
 
 // The items of a list. A key with nothing under it is an empty list.

@@ -110,6 +110,13 @@ class TreeBuilder final : public YAML::EventHandler {
   void move_to(const YAML::Mark& mark) { line_ = std::max(mark.line, 0); }
   [[nodiscard]] std::string here() const { return origin_at(source_, line_ + 1); }
 
+  // A secret that starts with ! reads as a tag, which a message must then not quote.
+  [[nodiscard]] bool in_headers() const {
+    return std::ranges::any_of(open_, [](const Collection& parent) {
+      return parent.key && parent.key->text.ends_with("headers");
+    });
+  }
+
   void refuse_tab_indentation() const {
     if (line_ >= lines_.size() || (!open_.empty() && open_.back().bracketed)) return;
     const std::string& line = lines_[line_];
@@ -153,7 +160,8 @@ class TreeBuilder final : public YAML::EventHandler {
              "remove the '---', or line this up with the keys above");
     }
     if (tag.size() > 1 && !tag.starts_with("tag:yaml.org,2002:")) {
-      refuse(here(), fmt::format("the tag {} is not supported", excerpt(tag)),
+      refuse(here(),
+             fmt::format("the tag {} is not supported", in_headers() ? "here" : excerpt(tag)),
              "remove it, or put quotes around the value");
     }
     YamlNode node{.kind = kind, .origin = here(), .anchor = anchor};

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <span>
+
+#include "config/schema.h"
+
+namespace spillway {
+
+// The grpc and otlp sections.
+std::span<const SettingKey> export_keys();
+
+}  // namespace spillway
