@@ -16,6 +16,9 @@ class EventFilter {
 
   // Whether libsinsp should parse the event.
   virtual bool admit(const ppm_evt_hdr& event) = 0;
+
+  // How many calls the event last admitted stands for, because of this filter.
+  virtual double weight() const { return 1; }
 };
 
 // Puts a filter between libscap's engine and libsinsp by replacing `next` in the engine's vtable.

@@ -83,6 +83,7 @@ class LsFilter : public EventFilter {
   LsFilter(ThreadDirectory& threads, std::uint64_t seed);
 
   bool admit(const ppm_evt_hdr& event) override;
+  double weight() const override { return kept_exit_ ? kept_exit_->weight : 1; }
 
   // Empty unless the last event admitted was the exit of a read or a write.
   const std::optional<KeptExit>& kept_exit() const { return kept_exit_; }

@@ -1,3 +1,3 @@
 spillway_library(analyzer
-  SOURCES analyzer.cpp detail.cpp program.cpp series_budget.cpp
+  SOURCES analyzer.cpp custom_metric.cpp detail.cpp program.cpp series_budget.cpp
   USES spillway_system)

@@ -65,6 +65,24 @@ const std::shared_ptr<Program>& Analyzer::other_in(const std::string& container_
   return find_or_add(key);
 }
 
+std::vector<CustomMetric*> Analyzer::add_custom_metrics(
+    const std::vector<CustomMetricSettings>& metrics) {
+  constexpr std::size_t kLinesPerSeries = 3;  // the value, its samples and its error
+  std::vector<CustomMetric*> counters;
+  for (const CustomMetricSettings& metric : metrics) {
+    const std::size_t share = settings_.max_series / 2 / metrics.size() / kLinesPerSeries;
+    if (share == 0) {
+      throw SettingsError(
+          metric.when.origin +
+          ": there is no room for so many custom metrics; raise metrics.max_series");
+    }
+    const std::size_t named = metric.labels.empty() ? 0 : std::min(metric.max_series, share - 1);
+    budget_.reserve((named + 1) * kLinesPerSeries);
+    counters.push_back(&custom_metrics_.emplace_back(metric, named));
+  }
+  return counters;
+}
+
 void Analyzer::settle(double now_seconds, bool last) {
   const double expired_before =
       now_seconds - std::chrono::duration<double>(settings_.retention).count();
@@ -83,6 +101,7 @@ void Analyzer::settle(double now_seconds, bool last) {
     for (Detail& detail : program->details) detail.expire(expired_before);
     if (program->last_active_seconds < expired_before) budget_.release(*program);
   }
+  for (CustomMetric& metric : custom_metrics_) metric.settle(now_seconds, expired_before);
   if (programs_.size() > most_programs_ / 2) forget_ended_programs();
 }
 
@@ -132,6 +151,9 @@ Snapshot Analyzer::exported() {
   const SeriesBudget::Extras extras = budget_.fit_extras(current);
 
   Snapshot snapshot{.host = host_, .series_folded = series_folded_};
+  for (const CustomMetric& metric : custom_metrics_) {
+    snapshot.custom_metrics.push_back(metric.snapshot(false));
+  }
   snapshot.programs.reserve(current.size());
   for (std::size_t rank = 0; rank < current.size(); ++rank) {
     const Program& program = *current[rank];
@@ -145,6 +167,9 @@ Snapshot Analyzer::exported() {
 
 Snapshot Analyzer::everything() const {
   Snapshot snapshot{.host = host_, .series_folded = series_folded_};
+  for (const CustomMetric& metric : custom_metrics_) {
+    snapshot.custom_metrics.push_back(metric.snapshot(true));
+  }
   for (const auto& [key, program] : programs_) {
     if (!has_news(program->totals)) continue;
     program->describe_details(true, snapshot.programs.emplace_back(describe(

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <memory>
 
+#include "agent/analyzer/custom_metric.h"
 #include "agent/analyzer/program.h"
 #include "agent/analyzer/series_budget.h"
 #include "agent/analyzer/snapshot.h"
@@ -19,6 +21,9 @@ class Analyzer {
 
   // The name may be any bytes. When the table is full, this is the container's (other).
   std::shared_ptr<Program> program(ProgramKey key);
+
+  // Call once, first. Together they get at most half of metrics.max_series.
+  std::vector<CustomMetric*> add_custom_metrics(const std::vector<CustomMetricSettings>& metrics);
 
   // Closes an interval: takes every program's fresh totals and shares them out among its detail.
   void settle(double now_seconds, bool last = false);
@@ -41,6 +46,7 @@ class Analyzer {
   SeriesBudget budget_;
   std::map<ProgramKey, std::shared_ptr<Program>> programs_;
   std::uint64_t programs_added_ = 0;
+  std::deque<CustomMetric> custom_metrics_;
   Totals host_;
   std::uint64_t series_folded_ = 0;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 #include <vector>
@@ -14,6 +15,9 @@ namespace spillway {
 class SeriesBudget {
  public:
   explicit SeriesBudget(std::size_t max_series);
+
+  // Sets lines aside for something else.
+  void reserve(std::size_t lines) { room_ -= std::min(room_, lines); }
 
   // Adds `more` to the program's series, unless that needs new series and there is no room.
   bool try_add(Program& program, const Totals& more);

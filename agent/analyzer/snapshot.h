@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -57,6 +58,13 @@ struct CustomMetricSnapshot {
   std::vector<Series> series;
 };
 
+// Export requests, by what became of them.
+struct OtlpCounts {
+  std::uint64_t sent = 0;
+  std::uint64_t failed = 0;
+  std::uint64_t dropped = 0;
+};
+
 struct AgentSnapshot {
   std::string version;
   std::string scope;
@@ -74,6 +82,7 @@ struct AgentSnapshot {
   std::uint64_t resident_memory_bytes = 0;
   bool last_reload_successful = true;
   std::uint64_t policy_fallbacks = 0;
+  std::optional<OtlpCounts> otlp;
 };
 
 // All that the exporters see: a copy, with totals since the agent started. Text in it is valid

@@ -7,8 +7,8 @@
 #include "agent/export/summary.h"
 #include "agent/export/table.h"
 #include "agent/loop/agent.h"
+#include "agent/loop/settings_loading.h"
 #include "agent/system/files.h"
-#include "policies/registry.h"
 
 namespace spillway {
 namespace {
@@ -44,9 +44,7 @@ int replay_command(const SettingsSources& sources, const ReplayOptions& options,
 
 int check_config_command(const SettingsSources& sources) {
   const Settings settings = read_settings(sources);
-  Analyzer analyzer(settings.metrics);
-  Inspector inspector(analyzer);
-  const Priorities priorities(inspector.filters(), settings.priorities);
+  check_settings(settings);
   write_file_atomically("-", to_yaml(settings));
   return 0;
 }

@@ -8,7 +8,9 @@
 #include <span>
 
 #include "agent/cli/commands.h"
+#include "agent/client/commands.h"
 #include "agent/system/text.h"
+#include "agent/top/top.h"
 
 namespace spillway {
 namespace {
@@ -18,6 +20,11 @@ struct Arguments {
   std::optional<std::string> summary;
   ScopeRequest scope;
   ReplayOptions replay;
+  ConnectOptions connect;
+  bool json = false;
+  std::string key;
+  std::string value;
+  std::string filter;
 };
 
 std::map<std::string, std::string> read_environment() {
@@ -42,7 +49,8 @@ void add_setting(CLI::App& command, Arguments& arguments, const std::string& fla
 
 void add_shared_options(CLI::App& command, Arguments& arguments) {
   command.add_option("--config", arguments.sources.file, "Settings in YAML")->type_name("FILE");
-  add_setting(command, arguments, "--policy", "NAME", "policy", "fair (default) or priority");
+  add_setting(command, arguments, "--policy", "NAME", "policy",
+              "fair (default), priority, container, or the path of a plugin");
   command.add_option("--summary", arguments.summary, "Write JSON at exit; - is standard output")
       ->type_name("FILE");
 }
@@ -57,6 +65,8 @@ CLI::App* add_run(CLI::App& app, Arguments& arguments) {
               "kernel (default), userspace, timeslice or off");
   add_setting(run, arguments, "--listen", "HOST:PORT", "prometheus.listen",
               "Serve /metrics and /healthz here (default 127.0.0.1:9544), or off");
+  add_setting(run, arguments, "--grpc", "ADDRESS", "grpc.listen",
+              "Serve the API at unix:PATH or HOST:PORT (default off, except with --host)");
   add_setting(run, arguments, "--host-root", "DIR", "host_root",
               "Where the host's /proc is mounted (default /)");
   ScopeRequest& scope = arguments.scope;
@@ -75,6 +85,20 @@ CLI::App* add_replay(CLI::App& app, Arguments& arguments) {
       ->type_name("N");
   add_shared_options(replay, arguments);
   return &replay;
+}
+
+CLI::App* add_client(CLI::App& app, Arguments& arguments, const std::string& name,
+                     const std::string& help) {
+  CLI::App* client = app.add_subcommand(name, help);
+  ConnectOptions& connect = arguments.connect;
+  client->add_option("--connect", connect.address, "The agent's unix:PATH or HOST:PORT")
+      ->type_name("ADDRESS")
+      ->capture_default_str();
+  client->add_option("--tls-certificate", connect.tls.certificate, "This client's")
+      ->type_name("FILE");
+  client->add_option("--tls-key", connect.tls.key, "That certificate's key")->type_name("FILE");
+  client->add_option("--tls-ca", connect.tls.ca, "Who signed the agent's")->type_name("FILE");
+  return client;
 }
 
 void check_scope(const ScopeRequest& scope) {
@@ -103,6 +127,15 @@ int dispatch(std::span<char*> words) {
   const CLI::App* replay = add_replay(app, arguments);
   CLI::App* check = app.add_subcommand("check-config", "Print the effective settings as YAML");
   check->add_option("FILE", arguments.sources.file, "Settings in YAML")->required();
+  CLI::App* status = add_client(app, arguments, "status", "Show a running agent's state");
+  status->add_flag("--json", arguments.json, "As JSON");
+  const CLI::App* top = add_client(app, arguments, "top", "Watch a running agent, full screen");
+  CLI::App* set = add_client(app, arguments, "set", "Change a setting until the next reload");
+  set->add_option("KEY", arguments.key, "As in the YAML, such as set_point")->required();
+  set->add_option("VALUE", arguments.value, "As in the YAML, such as 40m")->required();
+  CLI::App* events = add_client(app, arguments, "events", "Print the kept calls as they are made");
+  events->add_option("FILTER", arguments.filter, "In Falco's language (default all)");
+  events->add_flag("--json", arguments.json, "As one JSON object a line");
 
   // The command's own flags are none of the parser's business.
   auto ours_end = words.end();
@@ -127,6 +160,10 @@ int dispatch(std::span<char*> words) {
     return replay_command(arguments.sources, arguments.replay, arguments.summary);
   }
   if (*check) return check_config_command(arguments.sources);
+  if (*status) return status_command(arguments.connect, arguments.json);
+  if (*top) return top_command(arguments.connect);
+  if (*set) return set_command(arguments.connect, arguments.key, arguments.value);
+  if (*events) return events_command(arguments.connect, arguments.filter, arguments.json);
   (void)std::fputs(app.help().c_str(), stderr);
   return kUsageError;
 }

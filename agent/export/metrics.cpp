@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstddef>
+#include <deque>
 #include <initializer_list>
 #include <limits>
 #include <map>
@@ -64,6 +65,9 @@ class Collection {
     series_ += kDurationBuckets + 1;  // the buckets and the sum; add() has counted the count
   }
 
+  // Keeps a name that is made up on the spot for as long as the collection needs it.
+  std::string_view intern(std::string name) { return names_.emplace_back(std::move(name)); }
+
   std::size_t series() const { return series_; }
 
   std::vector<MetricFamily> sorted_families() && {
@@ -87,6 +91,7 @@ class Collection {
     return metric;
   }
 
+  std::deque<std::string> names_;
   std::map<std::string_view, MetricFamily> families_;
   std::size_t series_ = 0;
 };
@@ -168,6 +173,23 @@ void add_program(Collection& out, const ProgramSnapshot& program) {
   for (const ConnectionDetail& peer : program.connections) add_connection(out, owner, peer);
 }
 
+void add_custom(Collection& out, const CustomMetricSnapshot& metric) {
+  const std::string stem = "spillway_custom_" + metric.name;
+  const std::string_view total = out.intern(stem + "_total");
+  const std::string_view samples = out.intern(stem + "_samples_total");
+  const std::string_view error = out.intern(stem + "_standard_error");
+  for (const CustomMetricSnapshot::Series& series : metric.series) {
+    Labels labels;
+    for (std::size_t i = 0; i < metric.label_names.size(); ++i) {
+      labels.emplace_back(metric.label_names[i], series.label_values[i]);
+    }
+    out.count(total, "A custom metric, estimated from the kept calls.", labels, series.value);
+    out.counter(samples, "Kept calls behind a custom metric.", labels,
+                static_cast<double>(series.samples));
+    out.gauge(error, "Standard error of a custom metric.", labels, series.standard_error);
+  }
+}
+
 void add_host(Collection& out, const Totals& host) {
   for_each_used_channel(host, {}, [&](const Labels& labels, const IoTotals& io) {
     out.count("spillway_host_io_bytes_total", "Bytes read or written by everything in scope.",
@@ -194,6 +216,16 @@ void add_agent(Collection& out, const AgentSnapshot& agent) {
               agent.probe_cpu_seconds);
   out.counter("spillway_probe_skipped_total", "Times that the kernel did not run the gate.", {},
               static_cast<double>(agent.probe_skipped_runs));
+  out.counter("spillway_policy_fallbacks_total", "Times that a plugin gave way to the fair policy.",
+              {}, static_cast<double>(agent.policy_fallbacks));
+  if (agent.otlp) {
+    for (const auto& [outcome, requests] : {std::pair("sent", agent.otlp->sent),
+                                            {"failed", agent.otlp->failed},
+                                            {"dropped", agent.otlp->dropped}}) {
+      out.counter("spillway_otlp_requests_total", "OTLP exports, by what became of them.",
+                  {{"outcome", outcome}}, static_cast<double>(requests));
+    }
+  }
   out.gauge("spillway_build_info", "The agent's version.", {{"version", agent.version}}, 1);
   out.gauge("spillway_config_info", "The shedding mode and policy in force.",
             {{"shedding", agent.shedding}, {"policy", agent.policy}}, 1);
@@ -206,6 +238,7 @@ void add_agent(Collection& out, const AgentSnapshot& agent) {
 std::vector<MetricFamily> collect_metrics(const Snapshot& snapshot) {
   Collection out;
   for (const ProgramSnapshot& program : snapshot.programs) add_program(out, program);
+  for (const CustomMetricSnapshot& metric : snapshot.custom_metrics) add_custom(out, metric);
   out.gauge("spillway_series", "Per-program series in this scrape.", {},
             static_cast<double>(out.series()));
   out.counter("spillway_series_folded_total", "Series folded into (other) to bound their number.",

@@ -72,6 +72,21 @@ Json joined(Json first, const Json& second) {
   return first;
 }
 
+Json describe(const CustomMetricSnapshot& metric) {
+  Json entries = Json::array();
+  for (const CustomMetricSnapshot::Series& series : metric.series) {
+    Json labels = Json::object();
+    for (std::size_t i = 0; i < metric.label_names.size(); ++i) {
+      labels[metric.label_names[i]] = series.label_values[i];
+    }
+    entries.push_back({{"labels", std::move(labels)},
+                       {"value", series.value},
+                       {"standard_error", series.standard_error},
+                       {"samples", series.samples}});
+  }
+  return entries;
+}
+
 }  // namespace
 
 std::string render_summary(const Snapshot& snapshot) {
@@ -105,6 +120,9 @@ std::string render_summary(const Snapshot& snapshot) {
   summary["programs"] = std::move(programs);
   summary["files"] = std::move(files);
   summary["connections"] = std::move(connections);
+  for (const CustomMetricSnapshot& metric : snapshot.custom_metrics) {
+    summary["custom_metrics"][metric.name] = describe(metric);
+  }
   // ASCII only, so that a hostile name cannot steer the terminal that shows `--summary -`.
   return summary.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + '\n';
 }

@@ -1,5 +1,6 @@
 spillway_library(loop
-  SOURCES agent.cpp kernel_pipeline.cpp planner.cpp publisher.cpp replay.cpp subject.cpp
-          userspace_pipeline.cpp
-  USES spillway_config spillway_export spillway_loadmanager spillway_policies spillway_sinsp)
+  SOURCES agent.cpp agent_control.cpp kernel_pipeline.cpp planner.cpp publisher.cpp replay.cpp
+          settings_loading.cpp subject.cpp userspace_pipeline.cpp
+  USES spillway_api spillway_config spillway_export spillway_loadmanager spillway_otlp
+       spillway_policies spillway_sinsp)
 target_compile_definitions(spillway_loop PUBLIC SPILLWAY_VERSION="${PROJECT_VERSION}")

@@ -4,11 +4,12 @@
 #include <unistd.h>
 
 #include "agent/loop/kernel_pipeline.h"
+#include "agent/loop/settings_loading.h"
 #include "agent/loop/userspace_pipeline.h"
 #include "agent/system/scheduling.h"
+#include "agent/system/text.h"
 #include "agent/system/usage.h"
 #include "filter/probe.h"
-#include "policies/registry.h"
 
 namespace spillway {
 namespace {
@@ -56,12 +57,6 @@ std::string url_of(const HostPort& address, std::uint16_t port) {
 
 }  // namespace
 
-Settings read_settings(const SettingsSources& sources) {
-  LoadedSettings loaded = load_settings(sources);
-  for (const std::string& warning : loaded.warnings) spdlog::warn("{}", warning);
-  return std::move(loaded.settings);
-}
-
 Agent::Agent(SettingsSources sources, const ScopeRequest& scope)
     : sources_(std::move(sources)),
       watcher_(watch(sources_.file)),
@@ -71,6 +66,10 @@ Agent::Agent(SettingsSources sources, const ScopeRequest& scope)
       planner_(nullptr),
       load_({settings_.set_point_cores, settings_.shedding == SheddingMode::kKernel}) {
   apply(settings_);
+  inspector_.calls().add_metrics(settings_.custom_metrics, analyzer_);
+  const std::string api_address =
+      settings_.grpc.listen.value_or(std::string(scope.host ? kDefaultGrpcAddress : "off"));
+  if (api_address != "off") check_api_address(api_address, settings_.grpc.tls);
   check_probe_requirements();
   check_host_root(settings_.host_root);
   subject_.emplace(scope, settings_.host_root);
@@ -90,6 +89,13 @@ Agent::Agent(SettingsSources sources, const ScopeRequest& scope)
 
   started_ = Clock::now();
   publish();
+  start_endpoints(api_address);
+}
+
+void Agent::start_endpoints(const std::string& api_address) {
+  if (api_address != "off")
+    api_.emplace(static_cast<Control&>(*this), api_address, settings_.grpc.tls);
+  if (settings_.otlp.endpoint) otlp_.emplace(settings_.otlp, [this] { return latest(); });
   if (const auto& address = settings_.prometheus_listen) {
     http_.emplace(*address, publisher_.routes());
     spdlog::info("serving metrics on {}/metrics", url_of(*address, http_->port()));
@@ -115,8 +121,7 @@ int Agent::run() {
     next_tick = std::max(next_tick + std::chrono::round<Clock::duration>(period), Clock::now());
     subject_->wait_until(next_tick);
     if (const std::optional<int> status = subject_->exit_status()) {
-      pipeline_->finish();
-      report_skipped_runs();
+      stop();
       return *status;
     }
 
@@ -129,9 +134,27 @@ int Agent::run() {
       report_skipped_runs();
     }
     if (settling.is_due(now)) pipeline_->request_settling();
+    mailbox_.run_pending();
     tick();
-    if (pipeline_->take_settled()) publish();
+    inspector_.calls().flush();
+    if (pipeline_->take_settled()) {
+      const Interval past = std::exchange(since_published_, {});
+      used_cores_ = past.cpu_seconds / past.seconds;
+      publish();
+    }
   }
+}
+
+// Clients and the OTLP receiver get the final totals.
+void Agent::stop() {
+  pipeline_->finish();
+  report_skipped_runs();
+  mailbox_.run_pending(true);
+  inspector_.calls().flush();
+  publish();
+  stopped_ = describe();
+  otlp_.reset();
+  api_.reset();
 }
 
 void Agent::tick() {
@@ -144,6 +167,8 @@ void Agent::tick() {
   interval.seconds = to_seconds(now - std::exchange(observed_at_, now));
   interval.cpu_seconds = cpu_seconds - std::exchange(observed_cpu_seconds_, cpu_seconds);
   load_.observe(interval);
+  since_published_.seconds += interval.seconds;
+  since_published_.cpu_seconds += interval.cpu_seconds;
   if (load_.saturated()) saturated_seconds_ += interval.seconds;
   pipeline_->enforce(load_, interval);
   spdlog::trace(
@@ -157,7 +182,7 @@ void Agent::tick() {
 // Whatever can fail comes first, so that a refusal changes nothing.
 void Agent::apply(const Settings& wanted) {
   Priorities priorities(inspector_.filters(), wanted.priorities);
-  std::unique_ptr<Policy> policy = make_policy(wanted.policy);
+  std::unique_ptr<Policy> policy = load_policy(wanted.policy, [this] { ++policy_fallbacks_; });
   // The gate weights young processes by priority too, which the fair policy must not have.
   inspector_.threads().set_priorities(wanted.policy == "fair" ? Priorities()
                                                               : std::move(priorities));
@@ -206,9 +231,11 @@ void Agent::reload() {
 
 AgentSnapshot Agent::describe() const {
   return {.version = SPILLWAY_VERSION,
+          .scope = printable(subject_->scope().description),
           .shedding = std::string(to_string(settings_.shedding)),
           .policy = settings_.policy,
           .set_point_cores = settings_.set_point_cores,
+          .used_cores = used_cores_,
           .target_calls_per_second = load_.target_calls_per_second(),
           .saturated = load_.saturated(),
           .saturated_seconds = saturated_seconds_,
@@ -217,7 +244,9 @@ AgentSnapshot Agent::describe() const {
           .probe_cpu_seconds = probe_cpu_seconds(),
           .probe_skipped_runs = skipped_runs_,
           .resident_memory_bytes = resident_memory_bytes(),
-          .last_reload_successful = last_reload_successful_};
+          .last_reload_successful = last_reload_successful_,
+          .policy_fallbacks = policy_fallbacks_,
+          .otlp = otlp_ ? std::optional(otlp_->counts()) : std::nullopt};
 }
 
 double Agent::probe_cpu_seconds() const {
@@ -236,7 +265,7 @@ void Agent::publish() {
 
 Snapshot Agent::summary() const {
   Snapshot snapshot = analyzer_.everything();
-  snapshot.agent = describe();
+  snapshot.agent = stopped_;
   // Like its wall time, the summary's CPU time leaves out loading the probe.
   snapshot.agent.cpu_seconds -= cpu_seconds_at_start_;
   return snapshot;

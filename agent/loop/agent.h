@@ -3,9 +3,13 @@
 #include <memory>
 #include <optional>
 
+#include "agent/api/server.h"
+#include "agent/loop/control.h"
+#include "agent/loop/mailbox.h"
 #include "agent/loop/pipeline.h"
 #include "agent/loop/publisher.h"
 #include "agent/loop/subject.h"
+#include "agent/otlp/exporter.h"
 #include "agent/system/file_watcher.h"
 #include "config/loader.h"
 #include "filter/probe_cost.h"
@@ -14,7 +18,7 @@ namespace spillway {
 
 // Joins the parts. Each tick it drains the rings, tells the Load Manager what that cost, and has
 // the policy plan the next tick. Each second it publishes a snapshot. Then it sleeps.
-class Agent {
+class Agent : private Control {
  public:
   // Loads the probe and starts the endpoints. Throws SettingsError or std::runtime_error.
   Agent(SettingsSources sources, const ScopeRequest& scope);
@@ -22,10 +26,20 @@ class Agent {
   // Traces until the subject ends or a signal says to, and returns the exit status.
   int run();
 
-  // Everything since the start.
+  // Everything from the start to the end of `run`.
   Snapshot summary() const;
 
  private:
+  std::shared_ptr<const Snapshot> latest() override;
+  bool is_alive() override;
+  void watch_snapshots(std::weak_ptr<SnapshotSink> sink) override;
+  Settings settings() override;
+  Settings change(std::vector<Override> changes) override;
+  PlanView plan() override;
+  void watch_events(std::string filter, std::weak_ptr<EventSink> sink) override;
+
+  void start_endpoints(const std::string& api_address);
+  void stop();
   void tick();
   void publish();
   void reload();
@@ -49,7 +63,7 @@ class Agent {
   std::optional<Gate> gate_;
   std::unique_ptr<Pipeline> pipeline_;
   Publisher publisher_;
-  std::optional<HttpServer> http_;
+  Mailbox mailbox_;
 
   Clock::time_point started_;
   Clock::time_point observed_at_;
@@ -57,9 +71,15 @@ class Agent {
   double observed_cpu_seconds_ = 0;
   double saturated_seconds_ = 0;
   std::uint64_t skipped_runs_ = 0;
-};
+  std::uint64_t policy_fallbacks_ = 0;
+  Interval since_published_;
+  double used_cores_ = 0;
+  AgentSnapshot stopped_;
 
-// Loads the settings and logs their warnings.
-Settings read_settings(const SettingsSources& sources);
+  // Last, so that their threads end before anything that they use.
+  std::optional<HttpServer> http_;
+  std::optional<ApiServer> api_;
+  std::optional<OtlpExporter> otlp_;
+};
 
 }  // namespace spillway

@@ -27,18 +27,7 @@ struct PlanView {
   std::vector<Entry> processes;  // busiest first
 };
 
-// Receives a stream on the loop's thread, so it must never block.
-class EventSink {
- public:
-  virtual ~EventSink() = default;
-
-  // How many more events it can take. Asked once a tick; the rest are only counted.
-  virtual std::size_t room() = 0;
-  // At most once a tick, and only if there is something to tell.
-  virtual void deliver(std::vector<KeptEvent> events, std::uint64_t missed) = 0;
-};
-
-// Likewise.
+// Called on the loop's thread, so it must never block.
 class SnapshotSink {
  public:
   virtual ~SnapshotSink() = default;

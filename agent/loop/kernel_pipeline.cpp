@@ -68,7 +68,7 @@ bool KernelPipeline::admit(const ppm_evt_hdr& event) {
   for (std::size_t i = 0; i < call.transfer_count(); ++i) {
     tenant.program->add_sample(call.transfer(i));
   }
-  parts_.inspector.threads().touch(static_cast<std::int64_t>(record->tid));
+  parts_.inspector.threads().expect_exit(call, parts_.inspector.calls().is_watching());
   return false;
 }
 
@@ -108,10 +108,11 @@ void KernelPipeline::enforce(const LoadManager& load, const Interval& interval) 
   for (const Planner::Tracked& entry : planner.tracked()) {
     entry.process->share.offered = gate.offered(static_cast<pid_t>(entry.process->pid));
   }
-  planner.measure(interval.seconds, [&](const Process& process) {
+  planner.measure(interval.seconds, [&](const Planner::Tracked& entry) {
+    const Process& process = *entry.process;
     const auto pid = static_cast<pid_t>(process.pid);
     if (process.ended) return gate.clear_plan(pid);
-    gate.set_plan(pid, {.priority = process.priority});
+    gate.set_plan(pid, {.weight = entry.weight()});
   });
   planner.plan(load.budget_calls_per_second());
 
@@ -120,7 +121,7 @@ void KernelPipeline::enforce(const LoadManager& load, const Interval& interval) 
     gate.set_plan(
         static_cast<pid_t>(process.pid),
         {process.share.drop_probability,
-         Planner::allowance_calls_per_second(entry) * kGateWindowSeconds, process.priority});
+         Planner::allowance_calls_per_second(entry) * kGateWindowSeconds, entry.weight()});
   }
   const double steady_calls = load.target_calls_per_second() * kGateWindowSeconds;
   gate.set_water_level(planner.water_level() * kGateWindowSeconds,

@@ -26,7 +26,7 @@ void Planner::track(const std::shared_ptr<Process>& process) {
   tracked_.push_back({.process = process, .offered = process->share.offered});
 }
 
-void Planner::measure(double seconds, const std::function<void(const Process&)>& on_release) {
+void Planner::measure(double seconds, const std::function<void(const Tracked&)>& on_release) {
   const double gain = seconds / (seconds + kDemandMemorySeconds);
   std::erase_if(tracked_, [&](Tracked& entry) {
     Process& process = *entry.process;
@@ -43,7 +43,7 @@ void Planner::measure(double seconds, const std::function<void(const Process&)>&
     if (!process.ended && !silent) return false;
     process.active = false;
     process.share.drop_probability = 0;
-    on_release(process);
+    on_release(entry);
     return true;
   });
 }
@@ -56,6 +56,8 @@ void Planner::plan(double budget_calls_per_second) {
   policy_->plan(budget_calls_per_second, demands_, plan_);
   for (std::size_t i = 0; i < tracked_.size(); ++i) {
     tracked_[i].process->share.drop_probability = plan_.drop_probabilities[i];
+    tracked_[i].relative_level =
+        plan_.levels.empty() || plan_.water_level <= 0 ? 1 : plan_.levels[i] / plan_.water_level;
   }
 }
 

@@ -19,6 +19,10 @@ class Planner {
     std::uint64_t offered = 0;  // the process's count when it was last read
     double calls_per_second = 0;
     bool is_new = true;
+    double relative_level = 1;  // its own water level, as a multiple of the common one
+
+    // Times the water level, what it may keep while nothing of it is planned to be shed.
+    double weight() const { return process->priority * relative_level; }
   };
 
   explicit Planner(std::unique_ptr<Policy> policy) : policy_(std::move(policy)) {}
@@ -30,7 +34,7 @@ class Planner {
 
   // Reads the calls offered over the last `seconds`, and lets go of the processes that have ended
   // or fallen silent, after showing each to `on_release`.
-  void measure(double seconds, const std::function<void(const Process&)>& on_release);
+  void measure(double seconds, const std::function<void(const Tracked&)>& on_release);
 
   void plan(double budget_calls_per_second);
 

@@ -13,8 +13,22 @@ constexpr double kRenderingShare = 0.3;
 
 void Publisher::publish(Snapshot snapshot) {
   std::shared_ptr<const Snapshot> next = std::make_shared<Snapshot>(std::move(snapshot));
+  std::vector<std::weak_ptr<SnapshotSink>> sinks;
+  {
+    const std::scoped_lock lock(mutex_);
+    latest_.swap(next);
+    std::erase_if(sinks_, [](const auto& sink) { return sink.expired(); });
+    sinks = sinks_;
+  }
+  for (const auto& watcher : sinks) {
+    if (const auto sink = watcher.lock()) sink->deliver(latest());
+  }
+}
+
+void Publisher::watch(std::weak_ptr<SnapshotSink> sink) {
+  if (const auto alive = sink.lock()) alive->deliver(latest());
   const std::scoped_lock lock(mutex_);
-  latest_.swap(next);
+  sinks_.push_back(std::move(sink));
 }
 
 std::shared_ptr<const Snapshot> Publisher::latest() const {

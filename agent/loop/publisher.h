@@ -8,6 +8,7 @@
 
 #include "agent/analyzer/snapshot.h"
 #include "agent/export/http_server.h"
+#include "agent/loop/control.h"
 
 namespace spillway {
 
@@ -21,6 +22,9 @@ class Publisher {
   void publish(Snapshot snapshot);
   std::shared_ptr<const Snapshot> latest() const;
 
+  // Gives the sink the latest snapshot now, and each later one for as long as it lives.
+  void watch(std::weak_ptr<SnapshotSink> sink);
+
   void beat(Clock::time_point now) { last_beat_ = now; }
   bool is_alive(Clock::time_point now) const { return now - last_beat_.load() < kStalledAfter; }
 
@@ -32,6 +36,7 @@ class Publisher {
 
   mutable std::mutex mutex_;
   std::shared_ptr<const Snapshot> latest_ = std::make_shared<Snapshot>();
+  std::vector<std::weak_ptr<SnapshotSink>> sinks_;
   std::atomic<Clock::time_point> last_beat_{Clock::now()};
 
   // The HTTP thread's own.

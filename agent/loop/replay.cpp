@@ -1,15 +1,15 @@
 #include "agent/loop/replay.h"
 
-#include <fmt/core.h>
+#include <spdlog/spdlog.h>
 
 #include <map>
 #include <stdexcept>
 #include <utility>
 
 #include "agent/loop/planner.h"
+#include "agent/loop/settings_loading.h"
 #include "agent/loop/userspace_pipeline.h"
 #include "agent/system/text.h"
-#include "policies/registry.h"
 
 namespace spillway {
 namespace {
@@ -25,12 +25,13 @@ class Pass : private EventFilter {
  public:
   Pass(const ReplayOptions& options, const Settings& settings, Schedule schedule)
       : keep_(options.keep),
-        policy_(make_policy(settings.policy)),
+        policy_(load_policy(settings.policy)),
         schedule_(std::move(schedule)),
         analyzer_(settings.metrics),
         inspector_(analyzer_),
         filter_(inspector_.threads(), options.seed) {
     inspector_.threads().set_priorities({inspector_.filters(), settings.priorities});
+    inspector_.calls().add_metrics(settings.custom_metrics, analyzer_);
     inspector_.threads().on_activity([this](const std::shared_ptr<Process>& process) {
       const auto planned = schedule_.find({second_, process->pid});
       process->share.drop_probability = planned == schedule_.end() ? 0 : planned->second;
@@ -77,6 +78,8 @@ class Pass : private EventFilter {
     }
     return filter_.admit(event);
   }
+
+  double weight() const override { return filter_.weight(); }
 
   void end_second(bool last) {
     inspector_.threads().settle_threads();

@@ -71,7 +71,7 @@ void UserspacePipeline::enforce(const LoadManager& load, const Interval& interva
 
 void UserspacePipeline::plan(const LoadManager& load, const Interval& interval) {
   Planner& planner = parts_.planner;
-  planner.measure(interval.seconds, [](const Process&) {});
+  planner.measure(interval.seconds, [](const Planner::Tracked&) {});
   planner.plan(load.budget_calls_per_second());
   // Nothing queues here, so a burst is paid for at once and must be shorter than the gate's.
   newcomer_allowance_calls_ =
@@ -80,7 +80,7 @@ void UserspacePipeline::plan(const LoadManager& load, const Interval& interval) 
     FilteredProcess& share = entry.process->share;
     share.allowance_calls = share.drop_probability > 0
                                 ? Planner::allowance_calls_per_second(entry) * tick_seconds_
-                                : newcomer_allowance_calls_ * entry.process->priority;
+                                : newcomer_allowance_calls_ * entry.weight();
     share.sure_calls = static_cast<std::uint64_t>(
         std::min(share.allowance_calls / double{GATE_SURE_SHARE}, double{GATE_SURE_CALLS}));
   }

@@ -51,6 +51,7 @@ Inspector::Inspector(Analyzer& analyzer)
     : factory_(std::make_unique<ThreadFactory>()),
       sinsp_(std::make_unique<sinsp>()),
       filters_(std::make_unique<FilterCompiler>(*sinsp_)),
+      calls_(*filters_),
       threads_(std::make_unique<ThreadTable>(*sinsp_, analyzer)) {
   sinsp_->register_external_event_processor(*factory_);
   sinsp_->set_log_callback(log_from_libs);
@@ -149,6 +150,7 @@ Inspector::Step Inspector::step() {
       // Opening a capture reads its first event, before there is a tap.
       if (!tap_->has_read()) tap_->filter().admit(*event->get_scap_evt());
       threads_->follow(*event);
+      if (calls_.is_watching()) threads_->show(*event, tap_->filter().weight(), calls_);
     }
   } catch (const sinsp_exception& error) {
     if (sinsp_->is_capture()) throw std::runtime_error(printable(error.what()));

@@ -51,6 +51,7 @@ class Inspector {
 
   ThreadTable& threads() { return *threads_; }
   FilterCompiler& filters() { return *filters_; }
+  CallWatcher& calls() { return calls_; }
 
  private:
   class ThreadFactory;
@@ -60,6 +61,7 @@ class Inspector {
   std::unique_ptr<ThreadFactory> factory_;
   std::unique_ptr<sinsp> sinsp_;
   std::unique_ptr<FilterCompiler> filters_;
+  CallWatcher calls_;
   std::unique_ptr<ThreadTable> threads_;
   std::unique_ptr<EngineTap> tap_;
 

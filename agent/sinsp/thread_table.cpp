@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "agent/sinsp/descriptors.h"
 #include "agent/sinsp/traced_thread.h"
 #include "agent/system/cgroup_path.h"
 #include "filter/bpf/gate.h"
@@ -57,6 +58,11 @@ std::shared_ptr<Totals> fresh_totals_of(const std::shared_ptr<Program>& program)
   return {program, &program->fresh};
 }
 
+bool is_clone_exit(ppm_event_code type) {
+  return type == PPME_SYSCALL_CLONE_20_X || type == PPME_SYSCALL_CLONE3_X ||
+         type == PPME_SYSCALL_FORK_20_X || type == PPME_SYSCALL_VFORK_20_X;
+}
+
 bool renames(sinsp_evt& prctl) {
   return prctl.get_num_params() > 2 && prctl.get_syscall_return_value() == 0 &&
          prctl.get_param(1)->as<std::uint32_t>() == PPM_PR_SET_NAME;
@@ -99,9 +105,23 @@ const std::shared_ptr<Process>& ThreadTable::process_of(TracedThread& thread) {
   return leader.process;
 }
 
-void ThreadTable::touch(std::int64_t tid) {
-  TracedThread* thread = find(tid);
-  if (thread && thread->from_gate) process_of(*thread);
+void ThreadTable::expect_exit(const CallRecord& call, bool watching) {
+  TracedThread* thread = find(static_cast<std::int64_t>(call->header.tid));
+  if (!thread || !thread->from_gate) return;
+  process_of(*thread);
+  thread->call_weight = call.weight();
+  // libsinsp would look for an open's unknown directory in /proc, too late.
+  if (watching || call->shape == GATE_OPEN) repair_descriptors(*thread, call);
+}
+
+void ThreadTable::show(sinsp_evt& event, double weight, CallWatcher& watcher) {
+  TracedThread* thread = TracedThread::from(event.get_tinfo());
+  const auto type = static_cast<ppm_event_code>(event.get_type());
+  if (!thread || PPME_IS_ENTER(type) || !libsinsp::events::is_syscall_event(type)) return;
+  if (is_clone_exit(type) && event.get_syscall_return_value() == 0) return;  // the child's
+  const ProgramKey& program = process_of(*thread)->program->key;
+  thread->m_container_id = program.container_id;
+  watcher.observe(event, program, thread->from_gate ? thread->call_weight : weight);
 }
 
 FilteredThread& ThreadTable::thread(std::int64_t tid) {
@@ -153,6 +173,11 @@ void ThreadTable::follow(sinsp_evt& event) {
   TracedThread* thread = TracedThread::from(event.get_tinfo());
   if (!thread) return;
   const auto type = static_cast<ppm_event_code>(event.get_type());
+  if (is_clone_exit(type) && thread->from_gate) {
+    // The gate reports the exit only of a thread that it has announced, so this one would stay.
+    const TracedThread* child = find(event.get_syscall_return_value());
+    if (child && !child->from_gate) inspector_.remove_thread(child->m_tid);
+  }
   switch (type) {
     case PPME_SYSCALL_PRCTL_X:  // libsinsp ignores PR_SET_NAME
       if (!renames(event)) break;
@@ -170,21 +195,12 @@ void ThreadTable::follow(sinsp_evt& event) {
     case PPME_SYSCALL_EXECVEAT_X:
       thread->identified = false;
       break;
-    case PPME_SYSCALL_CLONE_20_X:
-    case PPME_SYSCALL_CLONE3_X:
-    case PPME_SYSCALL_FORK_20_X:
-    case PPME_SYSCALL_VFORK_20_X: {
-      // The gate reports the exit only of a thread that it has announced, so this one would stay.
-      const TracedThread* child =
-          thread->from_gate ? find(event.get_syscall_return_value()) : nullptr;
-      if (child && !child->from_gate) inspector_.remove_thread(child->m_tid);
-      break;
-    }
     case PPME_PROCEXIT_E:
     case PPME_PROCEXIT_1_E:
       // libsinsp would wait for the next event, by when the id may be another thread's.
       thread->filtered.settle();
       inspector_.set_tid_to_remove(-1);
+      event.set_tinfo(nullptr);
       inspector_.remove_thread(thread->m_tid);
       break;
     default:

@@ -4,9 +4,11 @@
 #include <memory>
 
 #include "agent/analyzer/analyzer.h"
+#include "agent/sinsp/call_watcher.h"
 #include "agent/sinsp/filters.h"
 #include "agent/sinsp/process.h"
 #include "filter/ls_filter.h"
+#include "filter/records.h"
 
 class sinsp_evt;
 
@@ -26,8 +28,12 @@ class ThreadTable : public ThreadDirectory {
   void on_activity(ActivityHandler handler) { on_activity_ = std::move(handler); }
   void set_priorities(Priorities priorities);
 
-  // Notes that the thread made a call, if the table knows it.
-  void touch(std::int64_t tid);
+  // Takes note of a call that the gate kept, before its exit event. Its descriptors are worth
+  // repairing only if someone is `watching` that event.
+  void expect_exit(const CallRecord& call, bool watching);
+
+  // Shows `watcher` the event if it ends a call. The gate's own weights replace `weight`.
+  void show(sinsp_evt& event, double weight, CallWatcher& watcher);
 
   FilteredThread& thread(std::int64_t tid) override;
   Kind kind_of(std::int64_t tid, std::int64_t fd) override;

@@ -35,6 +35,7 @@ class TracedThread : public sinsp_threadinfo {
   // Set only in entries that were made from the gate's records.
   bool from_gate = false;
   std::uint64_t process_start_ns = 0;
+  double call_weight = 0;  // of the call whose exit event comes next
 };
 
 }  // namespace spillway
