@@ -25,6 +25,8 @@ struct SheddingPlan {
   // process that is too young to have one. With budget to spare, it is the largest demand per
   // unit of priority plus what is spare.
   double water_level = 0;
+  // Each process's own water level, in the order of the demands. Empty if all have the one above.
+  std::vector<double> levels;
 };
 
 // Decides from whom to shed.

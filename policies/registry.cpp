@@ -4,7 +4,9 @@
 #include <stdexcept>
 #include <string>
 
+#include "policies/container_policy.h"
 #include "policies/fair_policy.h"
+#include "policies/plugin_policy.h"
 #include "policies/priority_policy.h"
 
 namespace spillway {
@@ -23,17 +25,22 @@ std::unique_ptr<Policy> make() {
 constexpr std::array kPolicies{
     Entry{"fair", make<FairPolicy>},
     Entry{"priority", make<PriorityPolicy>},
+    Entry{"container", make<ContainerPolicy>},
 };
 
 }  // namespace
 
 std::unique_ptr<Policy> make_policy(std::string_view name) {
+  if (name.find('/') != std::string_view::npos || name.ends_with(".so")) {
+    return std::make_unique<PluginPolicy>(std::string(name));
+  }
   std::string choices;
   for (const Entry& entry : kPolicies) {
     if (entry.name == name) return entry.make();
     choices.append(choices.empty() ? "" : ", ").append(entry.name);
   }
-  throw std::invalid_argument("unknown policy '" + std::string(name) + "'; use one of " + choices);
+  throw std::invalid_argument("unknown policy '" + std::string(name) + "'; use one of " + choices +
+                              ", or the path of a plugin");
 }
 
 }  // namespace spillway

@@ -40,6 +40,7 @@ class WaterFilling {
     const double level = find_water_level(budget, claims_);
 
     plan.water_level = level;
+    plan.levels.clear();
     plan.drop_probabilities.resize(demands.size());
     for (std::size_t i = 0; i < demands.size(); ++i) {
       plan.drop_probabilities[i] = drop_probability(claim_of(demands[i]), level);

@@ -17,6 +17,7 @@ using namespace std::chrono_literals;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
+using ::testing::Not;
 using ::testing::StartsWith;
 using ::testing::ThrowsMessage;
 
@@ -163,6 +164,75 @@ TEST(Examples, TheManualListsEveryKey) {
   const std::string manual = read_settings_file(in_project("docs/configuration.md"));
   for (const SettingKey& key : setting_keys()) {
     EXPECT_NE(manual.find("| `" + std::string(key.name) + "` |"), std::string::npos) << key.name;
+  }
+}
+
+Settings from_file(const char* text) {
+  return load_settings_text(text, {.file = "/etc/spillway/a.yaml"}).settings;
+}
+
+TEST(Loader, PathsKeepTheirCaseAndAreRelativeToTheFile) {
+  EXPECT_EQ(from_file("policy: Mine.so").policy, "/etc/spillway/Mine.so");
+  EXPECT_EQ(from_file("policy: /opt/Mine").policy, "/opt/Mine");
+  EXPECT_EQ(from_file("grpc.listen: unix:./A.sock").grpc.listen, "unix:/etc/spillway/A.sock");
+  EXPECT_EQ(from_file("otlp: {tls: {ca: ca.pem}}").otlp.tls.ca, "/etc/spillway/ca.pem");
+  EXPECT_EQ(with("policy", "./Mine.so").policy, "./Mine.so");
+}
+
+TEST(Loader, AnEndpointsSchemeWinsOverInsecure) {
+  const Settings settings = from_file("otlp: {endpoint: 'http://a:4317/', insecure: false}");
+  EXPECT_EQ(settings.otlp.endpoint, (HostPort{"a", 4317}));
+  EXPECT_TRUE(settings.otlp.insecure);
+  EXPECT_FALSE(from_file("otlp: {endpoint: 'https://a', insecure: true}").otlp.insecure);
+}
+
+TEST(Loader, HeaderValuesAreNeverShown) {
+  const Settings settings = with("otlp.headers", "{Authorization: Bearer secret}");
+  EXPECT_THAT(settings.otlp.headers,
+              ElementsAre(::testing::Pair("authorization", "Bearer secret")));
+  EXPECT_THAT(to_yaml(settings), Not(HasSubstr("secret")));
+  EXPECT_THAT(keys_needing_restart(settings, with("otlp.headers", "{authorization: new}")),
+              ElementsAre("otlp.headers"));
+  for (const char* text :
+       {"otlp.headers: secret", "otlp.headers: {a:secret}", "otlp.headers: {a: b, secret}",
+        "otlp.headers: {a: !secret }", "otlp.headers: {a: \"secret\\n.\"}",
+        "otlp.headers: {grpc-a: secret}", "otlp.headers: {a: secret, A: secret}",
+        "otlp.endpoint: https://a:secret@b:1"}) {
+    EXPECT_THAT([&] { from_file(text); }, ThrowsMessage<SettingsError>(Not(HasSubstr("secret"))))
+        << text;
+  }
+}
+
+TEST(Loader, CustomMetricsLoadAndPrint) {
+  const Settings settings =
+      with("custom_metrics", "[{name: a, when: b, labels: ['proc.aname[2]'], sum: evt.rawres}]");
+  const Settings again = from_file(to_yaml(settings).c_str());
+  EXPECT_EQ(to_yaml(again), to_yaml(settings));
+  EXPECT_EQ(again.custom_metrics.at(0).labels.at(0).name, "proc_aname_2_");
+  EXPECT_EQ(again.custom_metrics.at(0).sum, "evt.rawres");
+  EXPECT_EQ(load_settings({.file = in_project("config/custom-metrics.yaml")})
+                .settings.custom_metrics.size(),
+            1);
+  EXPECT_FALSE(applies_while_running("custom_metrics"));
+  EXPECT_TRUE(applies_while_running("priorities"));
+}
+
+TEST(Loader, RefusesBadMetricsAndAddresses) {
+  for (const auto& change : std::vector<Override>{
+           // with the expected message as the origin
+           {"custom_metrics", "[{name: a-b, when: x}]", "not a Prometheus name"},
+           {"custom_metrics", "[{name: a, when: x}, {name: a, when: y}]", "earlier metric"},
+           {"custom_metrics", "[{name: a_samples, when: x}, {name: a, when: y}]", "collides"},
+           {"custom_metrics", "[{name: a, when: x, labels: [a.b, a_b]}]", "duplicate label"},
+           {"custom_metrics", "[{name: a, when: x, labels: {__a: b}}]", "label name"},
+           {"custom_metrics", "[{name: a, when: x, labels: [a,b,c,d,e,f,g,h,i]}]", "at most 8"},
+           {"custom_metrics", "[{name: a, when: x, max_series: 0}]", "1 to 10000"},
+           {"grpc.listen", "/run/a.sock", "unix:PATH"},
+           {"otlp.endpoint", "http://a:4318/v1/metrics", "has a path"},
+           {"otlp.interval", "0", "too short"},
+           {"otlp.endpiont", "off", "did you mean 'otlp.endpoint'"}}) {
+    EXPECT_THAT([&] { with(change.key.c_str(), change.value.c_str()); },
+                ThrowsMessage<SettingsError>(HasSubstr(change.origin)));
   }
 }
 

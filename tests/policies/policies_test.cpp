@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <limits>
+#include <map>
 #include <numeric>
 #include <random>
 #include <stdexcept>
@@ -184,6 +185,64 @@ TEST(PriorityPolicy, KeepsEqualFloodsInTheRatioOfTheirPriorities) {
   EXPECT_NEAR(kept[1], 1000, 1e-6);
   EXPECT_EQ(kept[2], 100);
   EXPECT_DOUBLE_EQ(plan_for("priority", load).water_level, 1000);
+}
+
+TEST(ContainerPolicy, DividesAmongContainersThenProgramsThenProcesses) {
+  const Load load{1300,
+                  {{1, 1e6, 1, 0, 1},
+                   {2, 1e6, 3, 7, 2},
+                   {3, 1e6, 1, 7, 2},
+                   {4, 1e6, 1, 7, 3},
+                   {5, 100, 1, 8, 4}}};
+  const std::vector<double> kept = kept_rates("container", load);
+  const std::vector<double> expected{300, 506.25, 168.75, 225, 100};
+  EXPECT_THAT(kept, ::testing::Pointwise(::testing::DoubleNear(1e-6), expected));
+  EXPECT_THAT(
+      plan_for("container", load).levels,
+      ::testing::Pointwise(::testing::DoubleNear(1e-6), {300.0, 168.75, 168.75, 225.0, 300.0}));
+}
+
+Load grouped_load(unsigned seed) {
+  Load load = random_load(seed);
+  std::mt19937 random(seed);
+  for (ProcessDemand& demand : load.demands) {
+    demand.program = random() % 12;
+    demand.container = demand.program % 4;
+  }
+  return load;
+}
+
+TEST(ContainerPolicy, SpendsTheBudgetAndShedsNothingThatFits) {
+  for (unsigned seed = 0; seed < kSeeds; ++seed) {
+    const Load load = grouped_load(seed);
+    const double total = total_demand(load);
+    const std::vector<double> kept = kept_rates("container", load);
+    ASSERT_NEAR(std::reduce(kept.begin(), kept.end()), std::min(load.budget, total),
+                kRounding * total)
+        << "seed " << seed;
+    for (const double drop : plan_for("container", load).drop_probabilities) {
+      ASSERT_TRUE(drop >= 0 && drop <= (total <= load.budget ? 0 : 1)) << "seed " << seed;
+    }
+  }
+}
+
+TEST(ContainerPolicy, ForkingWinsNoLargerShare) {
+  const auto kept_by_program = [](const Load& load) {
+    const std::vector<double> kept = kept_rates("container", load);
+    std::map<std::uint64_t, double> sums;
+    for (std::size_t i = 0; i < kept.size(); ++i) sums[load.demands[i].program] += kept[i];
+    return sums;
+  };
+  for (unsigned seed = 0; seed < kSeeds; ++seed) {
+    Load load = grouped_load(seed);
+    load.demands[0].calls_per_second = 100 * (load.budget + 1);
+    const auto before = kept_by_program(load);
+    const ProcessDemand flood = load.demands[0];
+    load.demands.insert(load.demands.end(), 500, flood);
+    for (const auto& [program, kept] : kept_by_program(load)) {
+      ASSERT_NEAR(kept, before.at(program), 1e-6 * load.budget) << "seed " << seed;
+    }
+  }
 }
 
 TEST(Registry, NamesTheChoices) {
