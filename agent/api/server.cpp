@@ -1,5 +1,6 @@
 #include "agent/api/server.h"
 
+#include <grpc/grpc.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/security/server_credentials.h>
@@ -127,6 +128,8 @@ ApiServer::ApiServer(Control& control, const std::string& address, const TlsFile
   check_api_address(address, tls);
   adopt_grpc_log();
   const BlockedSignals blocked;
+  // Never undone: after a write has blocked, the last grpc_shutdown waits out a ten-second poll.
+  grpc_init();
   running_ = std::make_unique<Running>(control, parse_api_address(address), tls);
 }
 
