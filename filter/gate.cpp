@@ -166,7 +166,7 @@ void Gate::set_plan(pid_t pid, const ProcessPlan& plan) {
   gate_account& entry = account(pid);
   store_shared(entry.keep, to_fixed((1 - plan.drop_probability) * double{GATE_KEEP_ALL}));
   store_shared(entry.allowance, plan.drop_probability > 0 ? to_fixed(plan.allowance_calls) : 0);
-  store_shared(entry.weight, to_fixed(plan.priority * double{GATE_WEIGHT_ONE}));
+  store_shared(entry.weight, to_fixed(plan.weight * double{GATE_WEIGHT_ONE}));
   std::atomic_ref(entry.pid).store(pid, std::memory_order_release);
 }
 

@@ -21,7 +21,7 @@ inline constexpr double kGateWindowSeconds = (1U << GATE_WINDOW_SHIFT) * 1e-9;
 struct ProcessPlan {
   double drop_probability = 0;
   double allowance_calls = 0;  // per window. If nothing is dropped, the water level applies
-  double priority = 1;
+  double weight = 1;           // its multiple of the water level, which its children inherit
 };
 
 // The agent's end of filter/bpf/gate.bpf.c. Falco's probe must be loaded first and outlive it.

@@ -118,10 +118,11 @@ void KernelPipeline::enforce(const LoadManager& load, const Interval& interval) 
 
   for (const Planner::Tracked& entry : planner.tracked()) {
     const Process& process = *entry.process;
-    gate.set_plan(
-        static_cast<pid_t>(process.pid),
-        {process.share.drop_probability,
-         Planner::allowance_calls_per_second(entry) * kGateWindowSeconds, entry.weight()});
+    const double saved = entry.windows_saved(kGateWindowSeconds);
+    gate.set_plan(static_cast<pid_t>(process.pid),
+                  {process.share.drop_probability,
+                   Planner::allowance_calls_per_second(entry) * kGateWindowSeconds * saved,
+                   entry.weight() * saved});
   }
   const double steady_calls = load.target_calls_per_second() * kGateWindowSeconds;
   gate.set_water_level(planner.water_level() * kGateWindowSeconds,

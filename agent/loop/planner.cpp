@@ -10,6 +10,13 @@ constexpr double kDemandMemorySeconds = 0.1;
 constexpr double kSilentCallsPerSecond = 1;
 constexpr double kAllowanceSlack = 2;
 
+// With more busy processes than CPUs, each runs in bursts. A crowd's bursts even out and a lone
+// process's do not, so between groups the lone one would lose its share at every pause. Under a
+// policy with groups, demand is therefore remembered over several pauses.
+constexpr double kLongestPauseSeconds = 1;
+constexpr double kPausesRemembered = 6;
+constexpr double kPauseGain = 0.25;
+
 }  // namespace
 
 ProcessDemand demand_of(const Process& process, double calls_per_second) {
@@ -27,11 +34,16 @@ void Planner::track(const std::shared_ptr<Process>& process) {
 }
 
 void Planner::measure(double seconds, const std::function<void(const Tracked&)>& on_release) {
-  const double gain = seconds / (seconds + kDemandMemorySeconds);
+  const bool grouped = !plan_.levels.empty();
   std::erase_if(tracked_, [&](Tracked& entry) {
     Process& process = *entry.process;
     const std::uint64_t calls = process.share.offered - entry.offered;
     const double rate = static_cast<double>(calls) / seconds;
+    if (calls > 0) entry.pause_seconds += (entry.idle_seconds - entry.pause_seconds) * kPauseGain;
+    if (!grouped) entry.pause_seconds = 0;
+    entry.idle_seconds = calls > 0 ? 0 : entry.idle_seconds + seconds;
+    const double memory = kDemandMemorySeconds + kPausesRemembered * entry.pause_seconds;
+    const double gain = seconds / (seconds + memory);
     entry.calls_per_second += (rate - entry.calls_per_second) * (entry.is_new ? 1 : gain);
     entry.offered = process.share.offered;
     entry.is_new = false;
@@ -40,7 +52,8 @@ void Planner::measure(double seconds, const std::function<void(const Tracked&)>&
     const bool silent = process.share.drop_probability > 0
                             ? entry.calls_per_second < kSilentCallsPerSecond
                             : calls == 0;
-    if (!process.ended && !silent) return false;
+    const bool stays = grouped ? entry.idle_seconds < kLongestPauseSeconds : !silent;
+    if (!process.ended && stays) return false;
     process.active = false;
     process.share.drop_probability = 0;
     on_release(entry);

@@ -20,6 +20,11 @@ class Planner {
     double calls_per_second = 0;
     bool is_new = true;
     double relative_level = 1;  // its own water level, as a multiple of the common one
+    double idle_seconds = 0;    // since its last call
+    double pause_seconds = 0;   // the usual time between its bursts, if the policy has groups
+
+    // How many windows' worth of its share it may spend in one: it saves up while it pauses.
+    double windows_saved(double window_seconds) const { return 1 + pause_seconds / window_seconds; }
 
     // Times the water level, what it may keep while nothing of it is planned to be shed.
     double weight() const { return process->priority * relative_level; }

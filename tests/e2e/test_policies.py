@@ -1,10 +1,12 @@
 """Whose calls are shed, on the real probe."""
 
+import shutil
+
 import pytest
 
-from harness.agent import trace
-from harness.paths import WORKLOAD
-from harness.workload import together
+from harness.agent import Agent, trace
+from harness.paths import BUILD, WORKLOAD
+from harness.workload import then_linger, together
 
 pytestmark = pytest.mark.live
 
@@ -36,3 +38,33 @@ def test_priority_follows_the_name_that_a_process_takes(workload, tmp_path, name
     high, low = (summary.program(name).calls for name in ("high", "low"))
     assert high.shed > 0
     assert high.kept > 3 * low.kept > 0
+
+
+@pytest.mark.xfail(reason="the plan is even, but workers that run in bursts keep more than planned")
+def test_fifty_workers_win_no_larger_share_under_the_container_policy(workload):
+    one = workload("flood", "one", seconds=8)
+    fifty = workload("processes", "fifty", workers=50, seconds=8)
+    # With only 1/51 of the CPUs, the lone process might not even ask for its half of the budget.
+    command = together(one.command, ["nice", "-n", "10", *fifty.command])
+    summary = trace(command, "--policy", "container", "--set-point", "20m")
+    alone, crowd = (summary.program(name).calls for name in ("one", "fifty"))
+    assert alone.shed > 0
+    assert crowd.kept == pytest.approx(alone.kept, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("built", "fallbacks"), [("policies/square_root.so", 0), ("tests/policies/bad_nan.so", 1)]
+)
+def test_a_plugin_sheds_and_a_bad_one_falls_back(workload, tmp_path, built, fallbacks):
+    plugin = tmp_path / "policy.so"
+    shutil.copyfile(BUILD / built, plugin)
+    plugin.chmod(0o755)
+    flood = workload("flood", "flood", seconds=1)
+    with Agent(then_linger(flood.command), "--policy", plugin, "--set-point", "20m") as agent:
+        metrics = agent.scrape_when(
+            lambda scrape: scrape.total("spillway_calls_total", program="flood") > 0, "the flood"
+        )
+        calls = agent.finish().program("flood").calls
+        assert agent.stderr.count("drop probability nan") == fallbacks
+    assert metrics.total("spillway_policy_fallbacks_total") == fallbacks
+    assert calls.shed > calls.kept > 0
