@@ -12,15 +12,18 @@ namespace spillway::top {
 namespace {
 
 constexpr int kLabelWidth = 6;
+// The scale grows no further than this for a spike, which would flatten all the rest.
+constexpr double kMostSetPoints = 1.5;
 constexpr std::array kEighths{" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
 constexpr std::array kAsciiEighths{" ", ".", ".", ".", ":", ":", ":", "#", "#"};
 
-// The finest scale that shows every point and puts the latest set-point on the edge of a row, where
+// The finest scale that shows the points and puts the latest set-point on the edge of a row, where
 // an underscore marks it exactly. The top row is left for that mark.
 double cores_per_row(const std::vector<CpuPoint>& points, int rows) {
   double least = 1e-6;
   for (const CpuPoint& point : points) {
-    least = std::max({least, point.used_cores / rows, point.set_point_cores / (rows - 1)});
+    const double used = std::min(point.used_cores, kMostSetPoints * point.set_point_cores);
+    least = std::max({least, used / rows, point.set_point_cores / (rows - 1)});
   }
   const double set_point = points.empty() ? 0 : points.back().set_point_cores;
   const double rows_below = std::floor(set_point / least + 1e-9);
@@ -53,7 +56,11 @@ std::vector<Line> draw_chart(const std::deque<CpuPoint>& history, const Screen& 
     const bool labelled = row == 0 || row == rows - 1 || row == set_point_row;
     Line line{{fmt::format("{:>{}} {}{:{}}", labelled ? format_millicores(row * scale) : "",
                            kLabelWidth, area.unicode ? "│" : "|", "", seconds - shown)}};
-    for (const CpuPoint& point : points) line.push_back(cell(point, row, scale, area.unicode));
+    for (const CpuPoint& point : points) {
+      const bool cut = row == rows - 1 && point.used_cores > rows * scale;
+      line.push_back(cut ? Span{area.unicode ? "▲" : "^", Style::kAlarm}
+                         : cell(point, row, scale, area.unicode));
+    }
     lines.push_back(line);
   }
   const std::string oldest = fmt::format("{} s ago", seconds);

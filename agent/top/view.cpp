@@ -37,9 +37,9 @@ Line title_line(const Status& status, int silent_seconds, bool unicode) {
     line.push_back({fmt::format("NO ANSWER FOR {} s  ", silent_seconds), Style::kAlarm});
   }
   if (status.saturated) line.push_back({"SATURATED  ", Style::kAlarm});
-  line.push_back({displayable(fmt::format("policy {}, shedding {}, tracing {}", status.policy,
-                                          status.shedding, status.scope),
-                              unicode)});
+  line.push_back({displayable(
+      fmt::format("policy {}, shedding {}, {}", status.policy, status.shedding, status.scope),
+      unicode)});
   return line;
 }
 

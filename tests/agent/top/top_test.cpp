@@ -116,6 +116,12 @@ TEST_F(Top, TheChartDrawsUseAgainstTheSetPoint) {
               ElementsAre("   20m │__▄", "       │ ██", "    0m │▄██", "        now"));
 }
 
+TEST_F(Top, ASpikeIsCutRatherThanFlatteningTheChart) {
+  const std::deque<CpuPoint> history{{0.005, 0.02}, {0.9, 0.02}, {0.02, 0.02}};
+  EXPECT_THAT(text_of(draw_chart(history, {11, 4, true})),
+              ElementsAre("   20m │_▲_", "       │ ██", "    0m │▄██", "        now"));
+}
+
 TEST_F(Top, SortsAndScrolls) {
   std::vector<Entry> programs;
   for (int i = 10; i < 50; ++i)
