@@ -1,8 +1,6 @@
-find_package(OpenSSL REQUIRED)
-
 spillway_library(api_transport
   SOURCES transport.cpp
-  USES spillway_system gpr OpenSSL::SSL spdlog::spdlog)
+  USES spillway_system gpr spdlog::spdlog)
 
 spillway_library(api
   SOURCES acceptor.cpp listening_socket.cpp messages.cpp server.cpp

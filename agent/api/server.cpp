@@ -44,7 +44,7 @@ class BlockedSignals {
 
 std::shared_ptr<grpc::ServerCredentials> credentials(const TlsFiles& tls) {
   if (tls.ca.empty()) return grpc::InsecureServerCredentials();
-  const TlsPems pems = read_tls(tls);
+  const TlsPems pems = read_tls(tls, "grpc.tls.");
   grpc::SslServerCredentialsOptions options(
       GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
   options.pem_root_certs = pems.ca;
@@ -72,7 +72,7 @@ void check_api_address(const std::string& address, const TlsFiles& tls) {
   const ApiAddress parsed = parse_api_address(address);
   const int files = !tls.certificate.empty() + !tls.key.empty() + !tls.ca.empty();
   if (files == 3) {
-    read_tls(tls);
+    read_tls(tls, "grpc.tls.");
   } else if (files > 0) {
     throw SettingsError("mutual TLS needs all of grpc.tls.certificate, key and ca; set the rest");
   } else if (parsed.path.empty() && !is_loopback(parsed.tcp.host)) {

@@ -20,7 +20,7 @@ bool uses_tls(const TlsFiles& tls) {
 
 std::shared_ptr<grpc::ChannelCredentials> credentials(const TlsFiles& tls) {
   if (!uses_tls(tls)) return grpc::InsecureChannelCredentials();
-  const TlsPems pems = read_tls(tls);
+  const TlsPems pems = read_tls(tls, "--tls-");
   return grpc::SslCredentials({pems.ca, pems.key, pems.certificate});
 }
 

@@ -1,5 +1,3 @@
-find_package(OpenSSL REQUIRED)
-
 set(fetch_protos ${PROJECT_SOURCE_DIR}/scripts/fetch-otlp-protos.sh)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${fetch_protos})
 execute_process(COMMAND ${fetch_protos} OUTPUT_VARIABLE otlp_root
@@ -13,7 +11,6 @@ spillway_protos(otlp_protos ROOT ${otlp_root}
 spillway_protos(otlp_error_details ROOT ${CMAKE_CURRENT_SOURCE_DIR} MESSAGES error_details.proto)
 
 spillway_library(otlp
-  SOURCES encoder.cpp exporter.cpp pem_files.cpp sender.cpp
-  USES spillway_export spillway_system spdlog::spdlog)
-target_link_libraries(spillway_otlp PRIVATE spillway_otlp_protos spillway_otlp_error_details
-                      OpenSSL::Crypto)
+  SOURCES encoder.cpp exporter.cpp sender.cpp
+  USES spillway_api_transport spillway_export spillway_system spdlog::spdlog)
+target_link_libraries(spillway_otlp PRIVATE spillway_otlp_protos spillway_otlp_error_details)

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <grpc/grpc.h>
-#include <grpc/support/log.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
@@ -15,8 +14,9 @@
 #include <string_view>
 #include <utility>
 
-#include "agent/otlp/pem_files.h"
+#include "agent/api/transport.h"
 #include "agent/system/text.h"
+#include "agent/system/tls_files.h"
 #include "error_details.pb.h"
 #include "opentelemetry/proto/collector/metrics/v1/metrics_service.pb.h"
 
@@ -56,7 +56,7 @@ void check_header(const std::string& name, const std::string& value) {
 
 std::shared_ptr<grpc::ChannelCredentials> credentials_for(const OtlpSettings& settings) {
   if (settings.insecure) return grpc::InsecureChannelCredentials();
-  const OtlpPems pems = read_otlp_pems(settings.tls);
+  const TlsPems pems = read_tls(settings.tls, "otlp.tls.");
   return grpc::SslCredentials(
       {.pem_root_certs = pems.ca, .pem_private_key = pems.key, .pem_cert_chain = pems.certificate});
 }
@@ -111,7 +111,7 @@ OtlpSender::OtlpSender(OtlpSettings settings)
       credentials_(credentials_for(settings_)) {
   for (const auto& [name, value] : settings_.headers) check_header(name, value);
   // Left alone, gRPC writes a line to standard error for every failed handshake.
-  gpr_set_log_function([](gpr_log_func_args* line) { spdlog::debug("gRPC: {}", line->message); });
+  adopt_grpc_log();
 }
 
 OtlpReply OtlpSender::send(const std::string& request, milliseconds timeout,

@@ -1,4 +1,4 @@
-#include "agent/otlp/pem_files.h"
+#include "agent/system/tls_files.h"
 
 #include <fmt/core.h>
 #include <openssl/pem.h>
@@ -18,7 +18,7 @@ template <typename T, auto Free>
 using Owned = std::unique_ptr<T, std::integral_constant<decltype(Free), Free>>;
 
 [[noreturn]] void refuse(std::string_view key, const std::string& path, std::string_view problem) {
-  throw SettingsError(fmt::format("otlp.tls.{}: {} {}", key, path, problem));
+  throw SettingsError(fmt::format("{}: {} {}", key, path, problem));
 }
 
 std::string read_pem(std::string_view key, const std::string& path) {
@@ -51,25 +51,29 @@ Owned<X509, &X509_free> parse_certificate(std::string_view key, const std::strin
 
 }  // namespace
 
-OtlpPems read_otlp_pems(const TlsFiles& files) {
-  OtlpPems pems;
+TlsPems read_tls(const TlsFiles& files, const std::string& prefix) {
+  TlsPems pems;
   if (!files.ca.empty()) {
-    pems.ca = read_pem("ca", files.ca);
-    parse_certificate("ca", files.ca, pems.ca);
+    pems.ca = read_pem(prefix + "ca", files.ca);
+    parse_certificate(prefix + "ca", files.ca, pems.ca);
   }
   if (files.certificate.empty() != files.key.empty()) {
-    throw SettingsError("otlp.tls.certificate and otlp.tls.key go together; set both or neither");
+    throw SettingsError(
+        fmt::format("{0}certificate and {0}key go together; give both or neither", prefix));
   }
   if (files.certificate.empty()) return pems;
 
-  pems.certificate = read_pem("certificate", files.certificate);
-  pems.key = read_pem("key", files.key);
-  const auto certificate = parse_certificate("certificate", files.certificate, pems.certificate);
+  pems.certificate = read_pem(prefix + "certificate", files.certificate);
+  pems.key = read_pem(prefix + "key", files.key);
+  const auto certificate =
+      parse_certificate(prefix + "certificate", files.certificate, pems.certificate);
   const Owned<EVP_PKEY, &EVP_PKEY_free> key(
       PEM_read_bio_PrivateKey(reader_of(pems.key).get(), nullptr, no_passphrase, nullptr));
-  if (!key) refuse("key", files.key, "holds no private key; give an unencrypted one in PEM format");
+  if (!key)
+    refuse(prefix + "key", files.key,
+           "holds no private key; give an unencrypted one in PEM format");
   if (X509_check_private_key(certificate.get(), key.get()) != 1) {
-    refuse("key", files.key,
+    refuse(prefix + "key", files.key,
            fmt::format("does not match {}; give that certificate's own key", files.certificate));
   }
   return pems;
