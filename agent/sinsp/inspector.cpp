@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <limits>
 #include <stdexcept>
+#include <utility>
 
 #include "agent/sinsp/announcements.h"
 #include "agent/sinsp/traced_thread.h"
@@ -155,7 +156,9 @@ Inspector::Step Inspector::step() {
   } catch (const sinsp_exception& error) {
     if (sinsp_->is_capture()) throw std::runtime_error(printable(error.what()));
     // One event that libsinsp cannot parse must not stop the agent. The call is counted already.
-    spdlog::debug("libsinsp skipped an event: {}", printable(error.what()));
+    const bool first = !std::exchange(has_skipped_an_event_, true);
+    spdlog::log(first ? spdlog::level::warn : spdlog::level::debug, "libsinsp skipped an event: {}",
+                printable(error.what()));
     return Step::kSkipped;
   }
   switch (status) {

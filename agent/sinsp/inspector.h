@@ -68,6 +68,7 @@ class Inspector {
   std::vector<pid_t> importing_;  // sorted
   std::function<bool(pid_t)> in_scope_;
   int lookups_left_ = 0;
+  bool has_skipped_an_event_ = false;
 };
 
 }  // namespace spillway

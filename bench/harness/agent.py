@@ -68,6 +68,8 @@ class Agent(Process):
         """Closes the command's standard input and waits for a clean exit."""
         if (status := self.wait(timeout)) != 0:
             raise AgentError(f"the agent exited with {status}:\n{self.stderr}")
+        if "libsinsp skipped an event" in self.stderr:
+            raise AgentError(f"the probe and libsinsp disagree:\n{self.stderr}")
         return self.summary()
 
     def stop(self) -> Summary:

@@ -17,6 +17,7 @@ PUBLIC = Path(os.environ.get("SPILLWAY_CAPTURES") or ROOT.parent / "shared" / "c
 # Bytes of file read, file write, net read and net write, as sysdig 0.29.3 sums them.
 PUBLIC_BYTES = {
     "curl_google.scap": (32114, 0, 11562, 110),
+    "curl_google_comments.scap": (32114, 0, 11562, 110),
     "single_ipv6_conn.scap": (0, 0, 15, 15),
     "nginx.scap": (17650, 506, 4214, 1800),
     "apache_worker.scap": (276038, 2416, 2300, 7650),
