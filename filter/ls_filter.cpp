@@ -180,6 +180,7 @@ bool LsFilter::exit_io(const ppm_evt_hdr& event, const EventRole& role) {
   calls.shed_calls = 0;
   calls.shed_ns = 0;
   ++kept_io_calls_;
+  ++thread.process->kept;
   kept_exit_ =
       KeptExit{current_->tid, calls.route, thread.fds, result, static_cast<double>(stands_for)};
   return true;

@@ -23,6 +23,7 @@ struct FilteredProcess {
   std::uint64_t sure_calls = 0;
 
   std::uint64_t offered = 0;  // calls that can be shed
+  std::uint64_t kept = 0;     // of those
   std::uint64_t window = 0;
   std::uint64_t window_offered = 0;
 };

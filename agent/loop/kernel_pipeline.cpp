@@ -118,15 +118,14 @@ void KernelPipeline::enforce(const LoadManager& load, const Interval& interval) 
 
   for (const Planner::Tracked& entry : planner.tracked()) {
     const Process& process = *entry.process;
-    const double saved = entry.windows_saved(kGateWindowSeconds);
-    gate.set_plan(static_cast<pid_t>(process.pid),
-                  {process.share.drop_probability,
-                   Planner::allowance_calls_per_second(entry) * kGateWindowSeconds * saved,
-                   entry.weight() * saved});
+    gate.set_plan(
+        static_cast<pid_t>(process.pid),
+        {process.share.drop_probability,
+         Planner::allowance_calls_per_second(entry) * kGateWindowSeconds, entry.weight()});
   }
   const double steady_calls = load.target_calls_per_second() * kGateWindowSeconds;
   gate.set_water_level(planner.water_level() * kGateWindowSeconds,
-                       std::max(load.burst_calls(), 2 * steady_calls));
+                       std::max(load.burst_calls() - interval.backlog_calls, 2 * steady_calls));
 }
 
 void KernelPipeline::request_settling() {

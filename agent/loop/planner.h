@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "agent/sinsp/process.h"
@@ -17,14 +18,12 @@ class Planner {
   struct Tracked {
     std::shared_ptr<Process> process;
     std::uint64_t offered = 0;  // the process's count when it was last read
+    std::uint64_t kept = 0;     // likewise
     double calls_per_second = 0;
+    double planned_calls_per_second = 0;  // to be kept, before any correction
     bool is_new = true;
     double relative_level = 1;  // its own water level, as a multiple of the common one
     double idle_seconds = 0;    // since its last call
-    double pause_seconds = 0;   // the usual time between its bursts, if the policy has groups
-
-    // How many windows' worth of its share it may spend in one: it saves up while it pauses.
-    double windows_saved(double window_seconds) const { return 1 + pause_seconds / window_seconds; }
 
     // Times the water level, what it may keep while nothing of it is planned to be shed.
     double weight() const { return process->priority * relative_level; }
@@ -50,7 +49,20 @@ class Planner {
   static double allowance_calls_per_second(const Tracked& tracked);
 
  private:
+  // What a program's processes keep, against what the policy meant them to.
+  struct Correction {
+    double planned_calls = 0;  // in this tick
+    double kept_calls = 0;
+    double excess_calls = 0;  // over all ticks
+    double factor = 1;        // on its probabilities of being kept
+    double idle_seconds = 0;
+  };
+
+  bool has_groups() const { return !plan_.levels.empty(); }
+  void update_corrections(double seconds);
+
   std::unique_ptr<Policy> policy_;
+  std::unordered_map<std::uint64_t, Correction> corrections_;  // by program
   std::vector<Tracked> tracked_;
   std::vector<ProcessDemand> demands_;
   SheddingPlan plan_;

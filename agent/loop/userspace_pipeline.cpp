@@ -81,7 +81,6 @@ void UserspacePipeline::plan(const LoadManager& load, const Interval& interval) 
     share.allowance_calls = share.drop_probability > 0
                                 ? Planner::allowance_calls_per_second(entry) * tick_seconds_
                                 : newcomer_allowance_calls_ * entry.weight();
-    share.allowance_calls *= entry.windows_saved(tick_seconds_);
     share.sure_calls = static_cast<std::uint64_t>(
         std::min(share.allowance_calls / double{GATE_SURE_SHARE}, double{GATE_SURE_CALLS}));
   }

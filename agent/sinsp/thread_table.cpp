@@ -108,10 +108,9 @@ const std::shared_ptr<Process>& ThreadTable::process_of(TracedThread& thread) {
 void ThreadTable::expect_exit(const CallRecord& call, bool watching) {
   TracedThread* thread = find(static_cast<std::int64_t>(call->header.tid));
   if (!thread || !thread->from_gate) return;
-  process_of(*thread);
+  process_of(*thread)->share.kept += call->header.cost;
   thread->call_weight = call.weight();
-  // libsinsp would look for an open's unknown directory in /proc, too late.
-  if (watching || call->shape == GATE_OPEN) repair_descriptors(*thread, call);
+  if (watching) repair_descriptors(*thread, call);
 }
 
 void ThreadTable::show(sinsp_evt& event, double weight, CallWatcher& watcher) {
