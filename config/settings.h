@@ -86,6 +86,15 @@ struct CustomMetricSettings {
   std::size_t max_series = 100;
 };
 
+// The runtimes' sockets, under the host root. An unset one is its usual path with --host, and
+// otherwise not used. "off" is never used.
+struct ContainerSettings {
+  std::optional<std::string> docker_socket;
+  std::optional<std::string> podman_socket;
+  std::optional<std::string> containerd_socket;
+  std::optional<std::string> cri_socket;
+};
+
 // Everything that the file, the environment and the flags can set, checked once.
 struct Settings {
   double set_point_cores = 0.05;
@@ -96,6 +105,9 @@ struct Settings {
   std::string host_root = "/";
   MetricsSettings metrics;
   std::vector<CustomMetricSettings> custom_metrics;
+  std::string cluster;
+  std::vector<std::pair<std::string, std::string>> tags;
+  ContainerSettings containers;
   GrpcSettings grpc;
   OtlpSettings otlp;
   std::string log_level = "info";  // one of spdlog's level names

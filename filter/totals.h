@@ -81,12 +81,22 @@ struct Totals {
   PerChannel<IoTotals> io;
   double syncs = 0;  // fsync and fdatasync
   double sync_seconds = 0;
+  double opens = 0;  // failed ones included
+  double open_errors = 0;
+  double accepted_connections = 0;
+  double initiated_connections = 0;
+  double cpu_seconds = 0;
 
   Totals& operator+=(const Totals& more) {
     calls += more.calls;
     for (std::size_t i = 0; i < io.values.size(); ++i) io.values[i] += more.io.values[i];
     syncs += more.syncs;
     sync_seconds += more.sync_seconds;
+    opens += more.opens;
+    open_errors += more.open_errors;
+    accepted_connections += more.accepted_connections;
+    initiated_connections += more.initiated_connections;
+    cpu_seconds += more.cpu_seconds;
     return *this;
   }
 };

@@ -3,8 +3,10 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "agent/analyzer/container_info.h"
 #include "filter/totals.h"
 
 namespace spillway {
@@ -34,9 +36,40 @@ struct ConnectionDetail {
   Estimate estimate;
 };
 
+// What a group of processes has now.
+struct Resources {
+  std::uint64_t resident_bytes = 0;
+  std::uint64_t processes = 0;
+  std::uint64_t threads = 0;
+
+  Resources& operator+=(const Resources& more) {
+    resident_bytes += more.resident_bytes;
+    processes += more.processes;
+    threads += more.threads;
+    return *this;
+  }
+};
+
+struct ContainerSnapshot {
+  ContainerInfo info;
+  Totals totals;  // outlives its programs
+  Resources resources;
+  bool warming = false;  // its counters are new, and read 0 for now
+};
+
 struct ProgramSnapshot {
   std::string program;
   std::string container_id;
+  // Further labels, empty where unknown.
+  std::string workload;  // the pod's owner, or on the host the systemd unit
+  std::string kubernetes_namespace;
+  std::string pod;
+  std::string container;
+
+  Resources resources;
+  // The series that are new, and read 0 for now: all of them, or those of one channel.
+  bool warming = false;
+  PerChannel<bool> warming_channels;
   Totals totals;
   double drop_probability = 0;  // the share of its recent calls that was shed
   bool has_durations = true;    // false when there is no room for its histograms
@@ -68,6 +101,9 @@ struct OtlpCounts {
 struct AgentSnapshot {
   std::string version;
   std::string scope;
+  std::string hostname;
+  std::string cluster;
+  std::vector<std::pair<std::string, std::string>> tags;
   std::string shedding;
   std::string policy;
   double set_point_cores = 0;
@@ -90,6 +126,8 @@ struct AgentSnapshot {
 struct Snapshot {
   AgentSnapshot agent;
   Totals host;  // outlives every program
+  Resources host_resources;
+  std::vector<ContainerSnapshot> containers;
   std::vector<ProgramSnapshot> programs;
   std::vector<CustomMetricSnapshot> custom_metrics;
   std::uint64_t series_folded = 0;
