@@ -149,6 +149,8 @@ def boot(
         arguments += " cryptomgr.notests init_on_alloc=0 systemd.wants=guest-script.service"
         command = [QEMU, "-accel", "tcg", "-nic", "none", "-nodefaults", "-no-reboot"]
         command += ["-display", "none", "-m", str(memory_mib), "-append", arguments]
+        # QEMU 7.2 corrupts the flags after cmpxchg16b, which now and then crashes Linux 6.12.
+        command += ["-cpu", "qemu64,-cx16"]
         command += ["-kernel", str(image), "-initrd", "initramfs"]
         command += ["-serial", "file:console", "-serial", "file:results"]
         try:
