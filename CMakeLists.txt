@@ -27,3 +27,5 @@ add_subdirectory(bench)
 if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()
+
+include(Packaging)

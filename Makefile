@@ -2,7 +2,7 @@
 
 PYTHON := /usr/bin/python3
 
-.PHONY: build run test lint format bench clean
+.PHONY: build run test lint format bench package clean
 .DEFAULT_GOAL := build
 
 build:
@@ -30,6 +30,10 @@ format:
 bench: build
 	@scripts/install-packages.sh bench
 	@$(PYTHON) bench/run.py $(BENCH)
+
+package:
+	@$(MAKE) --no-print-directory build TARGETS=spillway
+	@cd build && cpack
 
 clean:
 	rm -rf build .mypy_cache .pytest_cache .ruff_cache
