@@ -1,0 +1,53 @@
+groups:
+  - name: spillway-alerts
+    rules:
+      - alert: SpillwayDown
+        expr: up{job="spillway"} == 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: The agent on {{ $labels.instance }} does not answer
+          description: Nothing is being counted on this host. The agent's log has the cause.
+
+      - alert: SpillwayAbsent
+        expr: absent(up{job="spillway"})
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: Prometheus knows of no agent
+          description: Check that agents are running, and that their scrape job is called spillway.
+
+      # By time spent, since the gauge can flap between scrapes.
+      - alert: SpillwaySaturated
+        expr: rate(spillway_saturated_seconds_total[5m]) > 0.5
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: The agent on {{ $labels.instance }} cannot meet its set-point
+          description: It sheds all that it can. Raise set_point, or lower metrics.max_series.
+
+      - alert: SpillwayLosingEvents
+        expr: |
+          sum without (outcome) (rate(spillway_host_calls_total{outcome="lost"}[5m]))
+            / sum without (outcome) (rate(spillway_host_calls_total{outcome=~"kept|lost"}[5m]))
+            > 0.01
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: The agent on {{ $labels.instance }} is losing events
+          description: >-
+            {{ $value | humanizePercentage }} of the calls that it means to keep meet a full ring.
+            Check whether a CPU limit is throttling it.
+
+      - alert: SpillwayReloadRefused
+        expr: spillway_config_last_reload_successful == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The agent on {{ $labels.instance }} refused its new settings
+          description: The old ones apply, and it would not start again. Its log names the line.
