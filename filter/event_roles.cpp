@@ -18,6 +18,9 @@ void assign(const MonitoredSyscall& syscall, EventRole& enter, EventRole& exit) 
   exit = enter;
   if (traits.shape > GATE_TRANSFER) {
     enter.part = EventRole::kLifecycleEnter;
+    if (traits.shape == GATE_OPEN) exit.part = EventRole::kOpenExit;
+    if (traits.shape == GATE_ACCEPT) exit.part = EventRole::kAcceptExit;
+    if (traits.shape == GATE_CONNECT) exit.part = EventRole::kConnectExit;
   } else if (traits.peer == GATE_PEER_MESSAGES) {
     enter.part = EventRole::kMessagesEnter;
     exit.part = EventRole::kMessagesExit;

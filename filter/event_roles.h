@@ -17,6 +17,9 @@ struct EventRole {
     kMessagesEnter,  // sendmmsg and recvmmsg: no descriptor here, and then an exit per message
     kMessagesExit,
     kLifecycleEnter,
+    kOpenExit,
+    kAcceptExit,
+    kConnectExit,
     kGenericEnter,  // a syscall that Falco has no event for; the first parameter says which
     kGenericExit,
   };

@@ -122,6 +122,7 @@ std::vector<pid_t> Gate::attach() {
   attach_program(programs.pass_exit, links.pass_exit);
   attach_program(programs.gate_enter, links.gate_enter);
   attach_program(programs.pass_enter, links.pass_enter);
+  attach_program(programs.gate_census, links.gate_census);
   attach_program(programs.gate_seed, links.gate_seed);
   seed();  // a second pass finds the children of whoever forked before the first reached them
   return seed();
@@ -139,6 +140,10 @@ std::vector<pid_t> Gate::seed() {
   }
   close(listing);
   return threads;
+}
+
+int Gate::open_census() const {
+  return bpf_iter_create(bpf_link__fd(skeleton_->links.gate_census));
 }
 
 void Gate::detach() { gate_bpf__detach(skeleton_.get()); }

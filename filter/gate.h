@@ -36,6 +36,10 @@ class Gate {
   std::vector<pid_t> attach();
   void detach();
 
+  // A descriptor, the caller's to close, that reads a gate_task for each thread in scope. Reading
+  // one also adds its CPU time to the ledger.
+  int open_census() const;
+
   // Whether `pid` is a process in scope that the gate has seen.
   bool covers(pid_t pid) const;
 

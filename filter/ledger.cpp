@@ -27,6 +27,11 @@ Totals to_totals(const gate_shard& shard) {
   totals.calls = {shard.calls[GATE_KEPT], shard.calls[GATE_SHED], shard.calls[GATE_LOST]};
   totals.syncs = static_cast<double>(shard.syncs);
   totals.sync_seconds = to_seconds(shard.sync_nanoseconds);
+  totals.opens = static_cast<double>(shard.opens);
+  totals.open_errors = static_cast<double>(shard.open_errors);
+  totals.accepted_connections = static_cast<double>(shard.accepted_connections);
+  totals.initiated_connections = static_cast<double>(shard.initiated_connections);
+  totals.cpu_seconds = to_seconds(shard.cpu_nanoseconds);
   for (std::size_t i = 0; i < GATE_CHANNELS; ++i) {
     const gate_channel& channel = shard.channels[i];
     IoTotals& io = totals.io.values[i];
@@ -129,6 +134,11 @@ void Ledger::release(std::uint32_t index) {
   slots_[index].state = State::kFree;
   slots_[index].generation = maps_.generations[index];
   bpf_map_update_elem(maps_.free_slots_fd, nullptr, &index, BPF_ANY);
+}
+
+void Ledger::keep(SlotId slot) {
+  State& state = slots_.at(slot.index).state;
+  if (state == State::kIdle && is_current(slot)) state = State::kChanged;
 }
 
 bool Ledger::is_current(SlotId slot) const {

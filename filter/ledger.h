@@ -52,6 +52,9 @@ class Ledger {
   // Returns the slots that it freed.
   std::vector<std::uint32_t> recycle(std::chrono::steady_clock::time_point now);
 
+  // Keeps an idle slot from being taken back, because a live thread belongs to it.
+  void keep(SlotId slot);
+
   // False once the slot has been freed, after which its label is another program's.
   bool is_current(SlotId slot) const;
   SlotLabel label(std::uint32_t index) const;

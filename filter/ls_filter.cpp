@@ -3,6 +3,7 @@
 #include <libscap/scap.h>
 
 #include <algorithm>
+#include <cerrno>
 
 namespace spillway {
 namespace {
@@ -30,6 +31,17 @@ void credit(Totals& totals, const FilteredThread::Route& route, std::int64_t res
     } else {
       io.errors += calls;
     }
+  }
+}
+
+void count_descriptor(Totals& totals, EventRole::Part exit, std::int64_t result) {
+  if (exit == EventRole::kOpenExit && !is_retry(result)) {
+    totals.opens += 1;
+    if (result < 0) totals.open_errors += 1;
+  } else if (exit == EventRole::kAcceptExit && result >= 0) {
+    totals.accepted_connections += 1;
+  } else if (exit == EventRole::kConnectExit && (result == 0 || result == -EINPROGRESS)) {
+    totals.initiated_connections += 1;
   }
 }
 
@@ -87,6 +99,11 @@ bool LsFilter::admit(const ppm_evt_hdr& event) {
       break;
     case EventRole::kLifecycleEnter:
       count_lifecycle(event, role);
+      break;
+    case EventRole::kOpenExit:
+    case EventRole::kAcceptExit:
+    case EventRole::kConnectExit:
+      count_descriptor(*thread_of(event).totals, role.part, integer_parameter(event, 0).value_or(-1));
       break;
     case EventRole::kGenericEnter:
       enter_generic(event, role);

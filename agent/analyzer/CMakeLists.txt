@@ -1,3 +1,4 @@
 spillway_library(analyzer
-  SOURCES analyzer.cpp custom_metric.cpp detail.cpp program.cpp series_budget.cpp
+  SOURCES analyzer.cpp container_table.cpp custom_metric.cpp detail.cpp merge.cpp
+          program.cpp series_budget.cpp
   USES spillway_system)

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "agent/analyzer/merge.h"
+#include "agent/system/cgroup_path.h"
 #include "agent/system/text.h"
 
 namespace spillway {
@@ -13,7 +15,8 @@ constexpr std::size_t kLeastProgramTable = 5000;
 constexpr std::size_t kOverflowContainers = 1000;
 
 bool has_news(const Totals& totals) {
-  return totals.calls.offered() > 0 || totals.syncs > 0 ||
+  return totals.calls.offered() > 0 || totals.syncs > 0 || totals.cpu_seconds > 0 || totals.opens > 0 ||
+         totals.accepted_connections > 0 || totals.initiated_connections > 0 ||
          std::ranges::any_of(totals.io.values,
                              [](const IoTotals& io) { return io.bytes > 0 || io.operations > 0; });
 }
@@ -23,19 +26,34 @@ double shed_share(const CallCounts& calls) {
   return offered > 0 ? static_cast<double>(calls.shed) / offered : 0;
 }
 
-ProgramSnapshot describe(const Program& program, const Totals& totals, const CallCounts& recent) {
-  return {.program = program.key.name,
-          .container_id = program.key.container_id,
-          .totals = totals,
-          .drop_probability = shed_share(recent)};
-}
-
 }  // namespace
 
 Analyzer::Analyzer(const MetricsSettings& settings)
     : settings_(settings),
       most_programs_(std::max(kLeastProgramTable, settings.max_series / 2)),
       budget_(settings.max_series) {}
+
+ProgramKey Analyzer::identify(std::string name, std::span<const std::string_view> cgroups) {
+  ProgramKey key{.name = std::move(name)};
+  for (const std::string_view path : cgroups) {
+    const CgroupIdentity identity = identify_cgroup(path);
+    if (!identity.container_id.empty()) {
+      containers_.meet({identity.container_id, std::string(path)}, repair_utf8(identity.pod_uid));
+      return {key.name, identity.container_id};
+    }
+    if (key.systemd_unit.empty()) key.systemd_unit = repair_utf8(identity.systemd_unit);
+  }
+  return key;
+}
+
+void Analyzer::set_resources(const Census& census) {
+  for (const auto& [key, program] : programs_) program->resources = {};
+  host_resources_ = {};
+  for (const auto& [program, resources] : census) {
+    program->resources = resources;
+    host_resources_ += resources;
+  }
+}
 
 std::shared_ptr<Program> Analyzer::program(ProgramKey key) {
   key.name = key.name.empty() ? kUnknownName : repair_utf8(key.name);
@@ -86,12 +104,16 @@ std::vector<CustomMetric*> Analyzer::add_custom_metrics(
 void Analyzer::settle(double now_seconds, bool last) {
   const double expired_before =
       now_seconds - std::chrono::duration<double>(settings_.retention).count();
-  for (const auto& [key, program] : programs_) program->recent_series_calls = {};
+  for (const auto& [key, program] : programs_) {
+    program->recent_series_calls = {};
+    program->series_resources = {};
+  }
   for (const auto& [key, program] : programs_) {
     const bool active = has_news(program->fresh);
     if (active || program->unsettled) program->settle_details(now_seconds, last);
     program->unsettled = active;
-    if (active) {
+    if (active || program->resources.threads > 0) {  // an idle process has not ended
+      containers_.add(key.container_id, program->fresh, program->resources, now_seconds);
       program->totals += program->fresh;
       host_ += program->fresh;
       add_to_series(*program, now_seconds);
@@ -101,6 +123,7 @@ void Analyzer::settle(double now_seconds, bool last) {
     for (Detail& detail : program->details) detail.expire(expired_before);
     if (program->last_active_seconds < expired_before) budget_.release(*program);
   }
+  forgotten_containers_ = containers_.settle(expired_before, budget_);
   for (CustomMetric& metric : custom_metrics_) metric.settle(now_seconds, expired_before);
   if (programs_.size() > most_programs_ / 2) forget_ended_programs();
 }
@@ -109,7 +132,7 @@ void Analyzer::add_to_series(Program& program, double now_seconds) {
   const auto accepts = [&](Program& target) {
     target.last_active_seconds = now_seconds;
     if (&target != &program) target.ever_folded = true;
-    return budget_.try_add(target, program.fresh);
+    return budget_.try_add(target, program.fresh, program.resources);
   };
   if (accepts(program)) return;
   if (!std::exchange(program.ever_folded, true)) ++series_folded_;
@@ -141,6 +164,29 @@ void Analyzer::forget_ended_programs() {
   }
 }
 
+ProgramSnapshot Analyzer::describe(const Program& program, bool exported) const {
+  ProgramSnapshot row{
+      .program = program.key.name,
+      .container_id = program.key.container_id,
+      .workload = program.key.systemd_unit,
+      .resources = exported ? program.series_resources : program.resources,
+      .totals = exported ? program.series : program.totals,
+      .drop_probability = shed_share(exported ? program.recent_series_calls : program.totals.calls)};
+  containers_.label(row);
+  return row;
+}
+
+Snapshot Analyzer::describe_all_but_programs(bool exported) const {
+  Snapshot snapshot{.host = host_,
+                    .host_resources = host_resources_,
+                    .containers = containers_.snapshot(!exported),
+                    .series_folded = series_folded_};
+  for (const CustomMetric& metric : custom_metrics_) {
+    snapshot.custom_metrics.push_back(metric.snapshot(!exported));
+  }
+  return snapshot;
+}
+
 Snapshot Analyzer::exported() {
   std::vector<Program*> current;
   for (const auto& [key, program] : programs_) {
@@ -150,30 +196,31 @@ Snapshot Analyzer::exported() {
                            [](const Program* program) { return program->series.calls.offered(); });
   const SeriesBudget::Extras extras = budget_.fit_extras(current);
 
-  Snapshot snapshot{.host = host_, .series_folded = series_folded_};
-  for (const CustomMetric& metric : custom_metrics_) {
-    snapshot.custom_metrics.push_back(metric.snapshot(false));
-  }
+  Snapshot snapshot = describe_all_but_programs(true);
   snapshot.programs.reserve(current.size());
   for (std::size_t rank = 0; rank < current.size(); ++rank) {
     const Program& program = *current[rank];
-    ProgramSnapshot& row = snapshot.programs.emplace_back(
-        describe(program, program.series, program.recent_series_calls));
+    ProgramSnapshot& row = snapshot.programs.emplace_back(describe(program, true));
     row.has_durations = rank < extras.with_durations;
     if (rank < extras.with_details && !program.ever_folded) program.describe_details(false, row);
   }
   return snapshot;
 }
 
+// One entry per name and container, whatever the systemd unit.
 Snapshot Analyzer::everything() const {
-  Snapshot snapshot{.host = host_, .series_folded = series_folded_};
-  for (const CustomMetric& metric : custom_metrics_) {
-    snapshot.custom_metrics.push_back(metric.snapshot(true));
-  }
+  Snapshot snapshot = describe_all_but_programs(false);
+  std::vector<ProgramSnapshot>& rows = snapshot.programs;
   for (const auto& [key, program] : programs_) {
     if (!has_news(program->totals)) continue;
-    program->describe_details(true, snapshot.programs.emplace_back(describe(
-                                        *program, program->totals, program->totals.calls)));
+    ProgramSnapshot row = describe(*program, false);
+    program->describe_details(true, row);
+    if (!rows.empty() && rows.back().program == key.name && rows.back().container_id == key.container_id) {
+      merge(row, rows.back());
+      rows.back().drop_probability = shed_share(rows.back().totals.calls);
+    } else {
+      rows.push_back(std::move(row));
+    }
   }
   return snapshot;
 }

@@ -16,6 +16,7 @@ namespace spillway {
 struct ProgramKey {
   std::string name;
   std::string container_id;
+  std::string systemd_unit{};  // only on the host
 
   auto operator<=>(const ProgramKey&) const = default;
 };
@@ -32,12 +33,14 @@ struct Program {
 
   Totals fresh;   // added by the event path, and taken by the analyzer's next `settle`
   Totals totals;  // since the agent started
+  Resources resources;  // at the last census
   std::array<Detail, kDetails> details;
   double last_active_seconds = 0;
   bool unsettled = false;  // its details have samples or a surplus to share out
 
   // Its counters in Prometheus: without what was folded into (other), or for (other), with it.
   Totals series;
+  Resources series_resources;
   CallCounts recent_series_calls;
   bool exported = false;
   bool ever_folded = false;  // its details then no longer add up to its series

@@ -6,20 +6,24 @@ namespace spillway {
 namespace {
 
 // The lines that agent/export/metrics.cpp writes for each thing.
-constexpr std::size_t kAgentLines = 32;
-constexpr std::size_t kProgramLines = 4;
+constexpr std::size_t kAgentLines = 54;  // and the host's
+constexpr std::size_t kProgramLines = 8;
+constexpr std::size_t kOpenLines = 2;
+constexpr std::size_t kConnectionLines = 2;
+constexpr std::size_t kContainerLines = 17;
 constexpr std::size_t kSyncLines = 2;
 constexpr std::size_t kChannelLines = 4;
 constexpr std::size_t kHistogramLines = kDurationBuckets + 2;
 constexpr std::size_t kDetailLines = 4;
 
-constexpr std::size_t kLargestProgram =
-    kProgramLines + kSyncLines + kChannelLines * kKinds.size() * kDirections.size();
+constexpr std::size_t kLargestProgram = kProgramLines + kOpenLines + kConnectionLines + kSyncLines +
+                                        kChannelLines * kKinds.size() * kDirections.size();
 constexpr std::size_t kMostPodsOnANode = 110;  // Kubernetes' default
 
-// What named programs must leave: enough for an (other) in each pod and on the host, within limits.
-std::size_t held_for_others(std::size_t room) {
-  return std::clamp((kMostPodsOnANode + 1) * kLargestProgram, room * 3 / 10, room / 2);
+// What named programs must leave: within limits, enough for each pod and its (other).
+std::size_t held_for_others(std::size_t room, bool has_containers) {
+  const std::size_t wanted = has_containers ? kMostPodsOnANode * (kLargestProgram + kContainerLines) : 0;
+  return std::clamp(wanted, room * 3 / 10, room * 6 / 10);
 }
 
 bool is_used(const IoTotals& io) { return io.operations > 0 || io.bytes > 0; }
@@ -29,7 +33,8 @@ std::size_t used_channels(const Totals& totals) {
 }
 
 std::size_t lines_for(const Totals& totals) {
-  return kProgramLines + (totals.syncs > 0 ? kSyncLines : 0) +
+  return kProgramLines + (totals.syncs > 0 ? kSyncLines : 0) + (totals.opens > 0 ? kOpenLines : 0) +
+         (totals.accepted_connections + totals.initiated_connections > 0 ? kConnectionLines : 0) +
          kChannelLines * used_channels(totals);
 }
 
@@ -68,7 +73,8 @@ std::size_t take_while_room(std::span<Program* const> programs, std::size_t& roo
 SeriesBudget::SeriesBudget(std::size_t max_series)
     : room_(max_series - std::min(max_series, kAgentLines)) {}
 
-bool SeriesBudget::try_add(Program& program, const Totals& more) {
+bool SeriesBudget::try_add(Program& program, const Totals& more, const Resources& resources) {
+  has_containers_ |= !program.key.container_id.empty();
   Totals sum = program.series;
   sum += more;
   const std::size_t before = program.exported ? lines_for(program.series) : 0;
@@ -78,11 +84,12 @@ bool SeriesBudget::try_add(Program& program, const Totals& more) {
   const bool is_other = program.key.name == kOtherName;
   if (needed > used_ && !(is_other && program.key.container_id.empty())) {
     const std::size_t room = room_ - std::min(room_, kLargestProgram);
-    if (needed > room - (is_other ? 0 : held_for_others(room))) return false;
+    if (needed > room - (is_other ? 0 : held_for_others(room, has_containers_))) return false;
   }
   used_ = needed;
   program.series = sum;
   program.recent_series_calls += more.calls;
+  program.series_resources += resources;
   program.exported = true;
   return true;
 }
@@ -91,6 +98,14 @@ void SeriesBudget::release(Program& program) {
   if (program.exported) used_ -= lines_for(program.series);
   program.exported = false;
 }
+
+bool SeriesBudget::try_add_container() {
+  if (used_ + kContainerLines + kLargestProgram > room_) return false;
+  used_ += kContainerLines;
+  return true;
+}
+
+void SeriesBudget::release_container() { used_ -= kContainerLines; }
 
 SeriesBudget::Extras SeriesBudget::fit_extras(std::span<Program* const> programs) const {
   Extras extras;

@@ -20,8 +20,12 @@ class SeriesBudget {
   void reserve(std::size_t lines) { room_ -= std::min(room_, lines); }
 
   // Adds `more` to the program's series, unless that needs new series and there is no room.
-  bool try_add(Program& program, const Totals& more);
+  bool try_add(Program& program, const Totals& more, const Resources& resources = {});
   void release(Program& program);
+
+  // A container's own series may use what is held back, too.
+  bool try_add_container();
+  void release_container();
 
   struct Extras {
     std::size_t with_durations = 0;  // how many of the programs, from the first
@@ -34,6 +38,7 @@ class SeriesBudget {
  private:
   std::size_t room_;
   std::size_t used_ = 0;
+  bool has_containers_ = false;
 };
 
 }  // namespace spillway

@@ -54,7 +54,6 @@ struct ContainerSnapshot {
   ContainerInfo info;
   Totals totals;  // outlives its programs
   Resources resources;
-  bool warming = false;  // its counters are new, and read 0 for now
 };
 
 struct ProgramSnapshot {
@@ -67,9 +66,6 @@ struct ProgramSnapshot {
   std::string container;
 
   Resources resources;
-  // The series that are new, and read 0 for now: all of them, or those of one channel.
-  bool warming = false;
-  PerChannel<bool> warming_channels;
   Totals totals;
   double drop_probability = 0;  // the share of its recent calls that was shed
   bool has_durations = true;    // false when there is no room for its histograms

@@ -7,8 +7,10 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <csignal>
+#include <optional>
 #include <set>
 #include <stdexcept>
 #include <string_view>
@@ -16,8 +18,10 @@
 #include <utility>
 #include <vector>
 
+#include "agent/export/basic_auth.h"
 #include "agent/system/descriptor.h"
 #include "agent/system/text.h"
+#include "agent/system/tls_files.h"
 
 namespace spillway {
 namespace {
@@ -27,6 +31,11 @@ constexpr std::size_t kBytesPerConnection = std::size_t{32} << 10U;  // bounds a
 constexpr int kSendBufferBytes = 128 << 10;  // or the kernel lets a stuck client pin megabytes
 // Dropped clients count against libmicrohttpd's own limit until its next turn.
 constexpr unsigned kConnectionLimit = 2 * HttpServer::kMaxClients;
+constexpr const char* kTlsVersions = "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2";
+
+TlsPems read_pems(const WebSecurity& security) {
+  return read_tls(security.tls, "tls_server_config's ");
+}
 
 std::runtime_error cannot_listen(const HostPort& address, std::string_view cause,
                                  std::string_view remedy) {
@@ -151,7 +160,18 @@ class Clients {
 // After construction, only libmicrohttpd's thread touches the routes and clients.
 class HttpServer::Daemon {
  public:
-  Daemon(const HostPort& address, Routes routes) : routes_(std::move(routes)) {
+  Daemon(const HostPort& address, Routes routes, const WebSecurity& security)
+      : routes_(std::move(routes)), pems_(read_pems(security)) {
+    if (!security.users.empty()) auth_.emplace(security);
+    const bool tls = !pems_.certificate.empty();
+    std::array<MHD_OptionItem, 4> tls_options{};  // zero is MHD_OPTION_END
+    if (tls) {
+      tls_options[0] = {MHD_OPTION_HTTPS_MEM_CERT, 0, pems_.certificate.data()};
+      tls_options[1] = {MHD_OPTION_HTTPS_MEM_KEY, 0, pems_.key.data()};
+      tls_options[2] = {MHD_OPTION_HTTPS_PRIORITIES, 0, const_cast<char*>(kTlsVersions)};
+    }
+    const unsigned flags =
+        MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_ITC | (tls ? MHD_USE_TLS : MHD_NO_FLAG);
     Descriptor listener = listen_on(address);
     port_ = port_of(listener);
 
@@ -160,18 +180,18 @@ class HttpServer::Daemon {
     sigset_t previous;
     ::sigfillset(&all);
     ::pthread_sigmask(SIG_SETMASK, &all, &previous);
-    daemon_ = MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_ITC, 0, nullptr, nullptr,
-                               &on_request, this,                                        //
+    daemon_ = MHD_start_daemon(flags, 0, nullptr, nullptr, &on_request, this,            //
                                MHD_OPTION_LISTEN_SOCKET, listener.release(),             //
                                MHD_OPTION_NOTIFY_CONNECTION, &on_connection, this,       //
                                MHD_OPTION_CONNECTION_LIMIT, kConnectionLimit,            //
                                MHD_OPTION_CONNECTION_MEMORY_LIMIT, kBytesPerConnection,  //
                                MHD_OPTION_CONNECTION_TIMEOUT, kIdleTimeoutSeconds,       //
-                               MHD_OPTION_END);
+                               MHD_OPTION_ARRAY, tls_options.data(), MHD_OPTION_END);
     ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);
     if (daemon_ == nullptr) {
       throw cannot_listen(address, "the HTTP server did not start",
-                          "raise the limits on threads and open files");
+                          tls ? "check that GnuTLS supports the certificate and its key"
+                              : "raise the limits on threads and open files");
     }
   }
   Daemon(const Daemon&) = delete;
@@ -196,7 +216,22 @@ class HttpServer::Daemon {
                                const char* method, const char* /*version*/, const char* /*upload*/,
                                std::size_t* /*upload_bytes*/, void** /*context*/) noexcept {
     auto& daemon = *static_cast<Daemon*>(self);
+    if (!daemon.admits(connection)) {
+      return daemon.send(connection,
+                         plain_text(MHD_HTTP_UNAUTHORIZED, "Give a user and password.\n"));
+    }
     return daemon.send(connection, daemon.respond(method, path));
+  }
+
+  bool admits(MHD_Connection* connection) {
+    if (!auth_) return true;
+    char* password = nullptr;
+    char* user = MHD_basic_auth_get_username_password(connection, &password);
+    const bool admitted = user != nullptr && password != nullptr &&
+                          auth_->admits(user, password, BasicAuth::Clock::now());
+    MHD_free(user);
+    MHD_free(password);
+    return admitted;
   }
 
   HttpResponse respond(std::string_view method, const std::string& path) const {
@@ -227,6 +262,9 @@ class HttpServer::Daemon {
     if (response.status == MHD_HTTP_METHOD_NOT_ALLOWED) {
       MHD_add_response_header(reply, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
     }
+    if (response.status == MHD_HTTP_UNAUTHORIZED) {
+      MHD_add_response_header(reply, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Basic realm=\"spillway\"");
+    }
     const MHD_Result result =
         MHD_queue_response(connection, static_cast<unsigned>(response.status), reply);
     MHD_destroy_response(reply);
@@ -234,13 +272,17 @@ class HttpServer::Daemon {
   }
 
   Routes routes_;
+  TlsPems pems_;
+  std::optional<BasicAuth> auth_;
   Clients clients_;
   std::uint16_t port_ = 0;
   MHD_Daemon* daemon_ = nullptr;
 };
 
-HttpServer::HttpServer(const HostPort& address, Routes routes)
-    : daemon_(std::make_unique<Daemon>(address, std::move(routes))) {}
+void check_web_security(const WebSecurity& security) { read_pems(security); }
+
+HttpServer::HttpServer(const HostPort& address, Routes routes, const WebSecurity& security)
+    : daemon_(std::make_unique<Daemon>(address, std::move(routes), security)) {}
 
 HttpServer::~HttpServer() = default;
 

@@ -17,6 +17,9 @@ struct HttpResponse {
   std::shared_ptr<const std::string> body;  // sent without a copy; null is empty
 };
 
+// Throws SettingsError if the certificate or its key is unusable.
+void check_web_security(const WebSecurity& security);
+
 // Answers GET and HEAD, one request per connection, on a thread of its own that sleeps when idle.
 //
 // Past either limit the oldest client is dropped, rather than the newest refused, so that stuck
@@ -29,8 +32,9 @@ class HttpServer {
   // By path. Handlers run on the server's thread, one at a time; an exception becomes a 500.
   using Routes = std::map<std::string, std::function<HttpResponse()>>;
 
-  // Port 0 takes any free port. Throws std::runtime_error if it cannot listen.
-  HttpServer(const HostPort& address, Routes routes);
+  // Port 0 takes any free port. Throws std::runtime_error if it cannot listen, or cannot do so as
+  // securely as asked.
+  HttpServer(const HostPort& address, Routes routes, const WebSecurity& security = {});
   HttpServer(const HttpServer&) = delete;
   HttpServer& operator=(const HttpServer&) = delete;
   ~HttpServer();

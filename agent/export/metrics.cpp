@@ -1,5 +1,7 @@
 #include "agent/export/metrics.h"
 
+#include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <cstddef>
 #include <deque>
@@ -26,9 +28,23 @@ Labels with(Labels labels, std::initializer_list<Label> more) {
   return labels;
 }
 
+// These labels are left out where they are not known.
+Labels with_known(Labels labels, std::initializer_list<Label> more) {
+  std::ranges::copy_if(more, std::back_inserter(labels), [](const Label& label) { return !label.second.empty(); });
+  return labels;
+}
+
 // Every per-program series starts with these.
 Labels labels_of(const ProgramSnapshot& program) {
-  return {{"program", program.program}, {"container_id", program.container_id}};
+  return with_known({{"program", program.program}, {"container_id", program.container_id}},
+                    {{"workload", program.workload}, {"namespace", program.kubernetes_namespace},
+                     {"pod", program.pod}, {"container", program.container}});
+}
+
+Labels labels_of(const ContainerInfo& container) {
+  return with_known({{"container_id", container.id}},
+                    {{"workload", container.workload}, {"namespace", container.kubernetes_namespace},
+                     {"pod", container.pod}, {"container", container.name}});
 }
 
 // Gathers series into families. A family exists from its first series on, so an unused one is left
@@ -145,7 +161,67 @@ void add_connection(Collection& out, const Labels& owner, const ConnectionDetail
             "Standard error of spillway_connection_bytes_total.", labels, estimate.standard_error);
 }
 
-void add_program(Collection& out, const ProgramSnapshot& program) {
+// The families that programs, containers and the host all have.
+struct UsageNames {
+  UsageNames(Collection& out, const std::string& level) {
+    const auto name = [&](const char* rest) { return out.intern("spillway_" + level + rest); };
+    cpu = name("_cpu_seconds_total");
+    memory = name("_resident_memory_bytes");
+    processes = name("_processes");
+    threads = name("_threads");
+    opens = name("_opens_total");
+    open_errors = name("_open_errors_total");
+    connections = name("_connections_total");
+  }
+
+  std::string_view cpu, memory, processes, threads, opens, open_errors, connections;
+};
+
+void add_usage(Collection& out, const UsageNames& names, const Labels& owner, const Totals& totals,
+               const Resources& resources) {
+  if (totals.cpu_seconds > 0 || resources.threads > 0) {
+    out.counter(names.cpu, "User and system CPU time.", owner, totals.cpu_seconds);
+    out.gauge(names.memory, "Resident memory, summed over processes.", owner,
+              static_cast<double>(resources.resident_bytes));
+    out.gauge(names.processes, "Processes now.", owner, static_cast<double>(resources.processes));
+    out.gauge(names.threads, "Threads now.", owner, static_cast<double>(resources.threads));
+  }
+  if (totals.opens > 0) {
+    out.count(names.opens, "Opens of files, failed ones included.", owner, totals.opens);
+    out.count(names.open_errors, "Opens of files that failed.", owner, totals.open_errors);
+  }
+  if (totals.accepted_connections + totals.initiated_connections > 0) {
+    constexpr std::string_view kHelp = "Connections begun as a client or accepted as a server.";
+    out.count(names.connections, kHelp, with(owner, {{"role", "client"}}), totals.initiated_connections);
+    out.count(names.connections, kHelp, with(owner, {{"role", "server"}}), totals.accepted_connections);
+  }
+}
+
+void add_container(Collection& out, const UsageNames& names, const ContainerSnapshot& container) {
+  const ContainerInfo& info = container.info;
+  const Labels owner = labels_of(info);
+  out.gauge("spillway_container_info", "What is known of a container.",
+            with_known(owner, {{"runtime", info.runtime}, {"name", info.name}, {"image", info.image}, {"pod_uid", info.pod_uid}}), 1);
+  add_usage(out, names, owner, container.totals, container.resources);
+  for_each_used_channel(container.totals, owner, [&](const Labels& labels, const IoTotals& io) {
+    out.count("spillway_container_io_bytes_total", "Bytes read or written in a container.", labels, io.bytes);
+  });
+}
+
+void add_host_info(Collection& out, const AgentSnapshot& agent) {
+  // Keys that differ only in characters that a label cannot have share one label.
+  std::map<std::string, std::string> tags;
+  for (auto [key, value] : agent.tags) {
+    std::ranges::replace_if(key, [](unsigned char c) { return c > 127 || !std::isalnum(c); }, '_');
+    std::string& joined = tags["tag_" + key];
+    joined += (joined.empty() ? "" : ",") + value;
+  }
+  Labels labels = with_known({{"hostname", agent.hostname}}, {{"cluster", agent.cluster}});
+  labels.insert(labels.end(), tags.begin(), tags.end());
+  out.gauge("spillway_host_info", "The host's name, cluster and tags.", labels, 1);
+}
+
+void add_program(Collection& out, const UsageNames& names, const ProgramSnapshot& program) {
   const Labels owner = labels_of(program);
   const Totals& totals = program.totals;
   for_each_used_channel(totals, owner, [&](const Labels& labels, const IoTotals& io) {
@@ -158,6 +234,7 @@ void add_program(Collection& out, const ProgramSnapshot& program) {
     if (!program.has_durations) return;
     out.durations("spillway_io_duration_seconds", "Wall time of one read or write.", labels, io);
   });
+  add_usage(out, names, owner, totals, program.resources);
   if (totals.syncs > 0) {
     out.count("spillway_fsync_total", "Calls to fsync and fdatasync.", owner, totals.syncs);
     out.counter("spillway_fsync_seconds_total", "Wall time spent in fsync and fdatasync.", owner,
@@ -194,6 +271,7 @@ void add_host(Collection& out, const Totals& host) {
   for_each_used_channel(host, {}, [&](const Labels& labels, const IoTotals& io) {
     out.count("spillway_host_io_bytes_total", "Bytes read or written by everything in scope.",
               labels, io.bytes);
+    out.count("spillway_host_io_errors_total", "Reads or writes in scope that failed.", labels, io.errors);
   });
   add_calls(out, "spillway_host_calls_total",
             "Monitored syscalls of everything in scope, by what became of them.", {}, host.calls);
@@ -237,13 +315,20 @@ void add_agent(Collection& out, const AgentSnapshot& agent) {
 
 std::vector<MetricFamily> collect_metrics(const Snapshot& snapshot) {
   Collection out;
-  for (const ProgramSnapshot& program : snapshot.programs) add_program(out, program);
+  const UsageNames of_programs(out, "program");
+  for (const ProgramSnapshot& program : snapshot.programs) add_program(out, of_programs, program);
+  const UsageNames of_containers(out, "container");
+  for (const ContainerSnapshot& container : snapshot.containers) {
+    add_container(out, of_containers, container);
+  }
   for (const CustomMetricSnapshot& metric : snapshot.custom_metrics) add_custom(out, metric);
-  out.gauge("spillway_series", "Per-program series in this scrape.", {},
+  out.gauge("spillway_series", "Series of programs, containers and custom metrics.", {},
             static_cast<double>(out.series()));
   out.counter("spillway_series_folded_total", "Series folded into (other) to bound their number.",
               {}, static_cast<double>(snapshot.series_folded));
   add_host(out, snapshot.host);
+  add_usage(out, UsageNames(out, "host"), {}, snapshot.host, snapshot.host_resources);
+  add_host_info(out, snapshot.agent);
   add_agent(out, snapshot.agent);
   return std::move(out).sorted_families();
 }

@@ -51,7 +51,11 @@ Json describe(const Totals& totals) {
   }
   return {{"calls", describe(totals.calls)},
           {"io", io},
-          {"fsync", {{"operations", whole(totals.syncs)}, {"seconds", totals.sync_seconds}}}};
+          {"fsync", {{"operations", whole(totals.syncs)}, {"seconds", totals.sync_seconds}}},
+          {"opens", {{"operations", whole(totals.opens)}, {"errors", whole(totals.open_errors)}}},
+          {"accepted_connections", whole(totals.accepted_connections)},
+          {"initiated_connections", whole(totals.initiated_connections)},
+          {"cpu_seconds", totals.cpu_seconds}};
 }
 
 Json describe(Direction direction, const Estimate& estimate) {
@@ -70,6 +74,13 @@ Json identify(const ProgramSnapshot& program) {
 Json joined(Json first, const Json& second) {
   first.update(second);
   return first;
+}
+
+Json describe(const ContainerSnapshot& container) {
+  const ContainerInfo& info = container.info;
+  return joined({{"container_id", info.id}, {"runtime", info.runtime}, {"name", info.name}, {"image", info.image},
+                 {"pod", info.pod}, {"pod_uid", info.pod_uid}, {"namespace", info.kubernetes_namespace}, {"workload", info.workload}},
+                describe(container.totals));
 }
 
 Json describe(const CustomMetricSnapshot& metric) {
@@ -117,6 +128,10 @@ std::string render_summary(const Snapshot& snapshot) {
   summary["duration_bounds_seconds"] = kDurationBoundsSeconds;
   summary["series_folded"] = snapshot.series_folded;
   summary["host"] = describe(snapshot.host);
+  summary["containers"] = Json::array();
+  for (const ContainerSnapshot& container : snapshot.containers) {
+    summary["containers"].push_back(describe(container));
+  }
   summary["programs"] = std::move(programs);
   summary["files"] = std::move(files);
   summary["connections"] = std::move(connections);

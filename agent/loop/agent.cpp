@@ -1,11 +1,14 @@
 #include "agent/loop/agent.h"
 
 #include <spdlog/spdlog.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "agent/loop/kernel_pipeline.h"
 #include "agent/loop/settings_loading.h"
 #include "agent/loop/userspace_pipeline.h"
+#include "agent/sysdig/report_filter.h"
+#include "agent/system/cpu_quota.h"
 #include "agent/system/scheduling.h"
 #include "agent/system/text.h"
 #include "agent/system/usage.h"
@@ -22,6 +25,8 @@ constexpr unsigned kMostRings = 64;
 
 // Up to here, a tick is too short to hold up other work even at real-time priority.
 constexpr double kMostRealTimeCores = 0.1;
+
+constexpr double kCensusShare = 0.1;  // of a tick's CPU, while one is under way
 
 // True once in each period, on a fixed schedule that skips what it has missed.
 class Every {
@@ -50,9 +55,19 @@ void check_host_root(const std::string& host_root) {
                   host_root));
 }
 
-std::string url_of(const HostPort& address, std::uint16_t port) {
+// In a pod, the kernel's name for the host is the pod's.
+std::string hostname_from(const std::map<std::string, std::string>& environment) {
+  const auto given = environment.find("SPILLWAY_HOSTNAME");
+  if (given != environment.end() && !given->second.empty()) return repair_utf8(given->second);
+  utsname system{};
+  uname(&system);
+  return repair_utf8(system.nodename);
+}
+
+std::string url_of(const HostPort& address, std::uint16_t port, bool tls = false) {
   const bool ipv6 = address.host.find(':') != std::string::npos;
-  return fmt::format(fmt::runtime(ipv6 ? "http://[{}]:{}" : "http://{}:{}"), address.host, port);
+  return fmt::format(fmt::runtime(ipv6 ? "{}://[{}]:{}" : "{}://{}:{}"), tls ? "https" : "http",
+                     address.host, port);
 }
 
 }  // namespace
@@ -61,7 +76,7 @@ Agent::Agent(SettingsSources sources, const ScopeRequest& scope)
     : sources_(std::move(sources)),
       watcher_(watch(sources_.file)),
       settings_(read_settings(sources_)),
-      analyzer_(settings_.metrics),
+      analyzer_(SysdigMetrics::remaining_room(settings_)),
       inspector_(analyzer_),
       planner_(nullptr),
       load_({settings_.set_point_cores, settings_.shedding == SheddingMode::kKernel}) {
@@ -70,6 +85,10 @@ Agent::Agent(SettingsSources sources, const ScopeRequest& scope)
   const std::string api_address =
       settings_.grpc.listen.value_or(std::string(scope.host ? kDefaultGrpcAddress : "off"));
   if (api_address != "off") check_api_address(api_address, settings_.grpc.tls);
+  if (settings_.sysdig) {
+    check_web_security(settings_.sysdig->web);
+    sysdig_metrics_.emplace(settings_);
+  }
   check_probe_requirements();
   check_host_root(settings_.host_root);
   subject_.emplace(scope, settings_.host_root);
@@ -80,7 +99,9 @@ Agent::Agent(SettingsSources sources, const ScopeRequest& scope)
   spdlog::debug("the probe adds {:.0f} ns to a kept call and {:.0f} ns to a shed one",
                 probe_cost_.kept_call_seconds * 1e9, probe_cost_.shed_call_seconds * 1e9);
   gate_.emplace(subject_->scope(), in_kernel);
-  const Pipeline::Parts parts{inspector_, *gate_, analyzer_, planner_};
+  ledger_.emplace(*gate_, analyzer_);
+  containers_.emplace(settings_.containers, scope.host, settings_.host_root);
+  const Pipeline::Parts parts{inspector_, *gate_, analyzer_, planner_, *ledger_};
   if (in_kernel) {
     pipeline_ = std::make_unique<KernelPipeline>(parts);
   } else {
@@ -97,9 +118,40 @@ void Agent::start_endpoints(const std::string& api_address) {
     api_.emplace(static_cast<Control&>(*this), api_address, settings_.grpc.tls);
   if (settings_.otlp.endpoint) otlp_.emplace(settings_.otlp, [this] { return latest(); });
   if (const auto& address = settings_.prometheus_listen) {
-    http_.emplace(*address, publisher_.routes());
-    spdlog::info("serving metrics on {}/metrics", url_of(*address, http_->port()));
+    const WebSecurity security = settings_.sysdig ? settings_.sysdig->web : WebSecurity();
+    http_.emplace(*address, publisher_.routes(), security);
+    spdlog::info("serving metrics on {}/metrics",
+                 url_of(*address, http_->port(), !security.tls.key.empty()));
   }
+  if (!settings_.sysdig) return;
+  start_readiness(settings_.sysdig->status);
+  if (!settings_.sysdig->detail) {
+    spdlog::info("files and connections are reported only with feature.mode: troubleshooting");
+  }
+}
+
+void Agent::start_readiness(const HostPort& address) {
+  try {
+    readiness_.emplace(address,
+                       HttpServer::Routes{{"/healthz", publisher_.routes().at("/healthz")}});
+    spdlog::info("serving readiness on {}/healthz", url_of(address, readiness_->port()));
+  } catch (const std::runtime_error& error) {
+    const std::string_view message = error.what();  // its remedy is about --listen
+    throw std::runtime_error(
+        fmt::format("{}; stop Sysdig's agent, or change status_host or status_port",
+                    message.substr(0, message.rfind(';'))));
+  }
+}
+
+// Like Sysdig's watchdog, this ends the agent and leaves the restart to its supervisor.
+void Agent::enforce_memory_cap() {
+  const std::uint64_t cap = settings_.sysdig ? settings_.sysdig->max_memory_mebibytes : 0;
+  const std::uint64_t used = latest()->agent.resident_memory_bytes >> 20U;
+  if (cap == 0 || used <= cap) return;
+  stop();
+  throw std::runtime_error(
+      fmt::format("the agent uses {} MiB, more than watchdog.max_memory_usage_mb; raise it from {}",
+                  used, cap));
 }
 
 int Agent::run() {
@@ -135,19 +187,24 @@ int Agent::run() {
     }
     if (settling.is_due(now)) pipeline_->request_settling();
     mailbox_.run_pending();
+    exchange_container_news();
+    ledger_->continue_census(kCensusShare * settings_.set_point_cores * period.count());
     tick();
     inspector_.calls().flush();
     if (pipeline_->take_settled()) {
       const Interval past = std::exchange(since_published_, {});
       used_cores_ = past.cpu_seconds / past.seconds;
       publish();
+      enforce_memory_cap();
     }
   }
 }
 
 // Clients and the OTLP receiver get the final totals.
 void Agent::stop() {
+  ledger_->take_census();
   pipeline_->finish();
+  exchange_container_news();
   report_skipped_runs();
   mailbox_.run_pending(true);
   inspector_.calls().flush();
@@ -155,6 +212,20 @@ void Agent::stop() {
   stopped_ = describe();
   otlp_.reset();
   api_.reset();
+}
+
+void Agent::exchange_container_news() {
+  for (ContainerSighting& sighting : analyzer_.containers().take_sightings()) {
+    containers_->request(std::move(sighting));
+  }
+  for (const std::string& id : analyzer_.take_forgotten_containers())
+    inspector_.remove_container(id);
+  std::vector<ContainerInfo> answers = containers_->take_answers();
+  for (ContainerInfo& container : answers) {
+    inspector_.add_container(container);
+    analyzer_.containers().describe(std::move(container));
+  }
+  if (!answers.empty() && !settings_.priorities.empty()) inspector_.threads().identify_again();
 }
 
 void Agent::tick() {
@@ -188,6 +259,12 @@ void Agent::apply(const Settings& wanted) {
                                                               : std::move(priorities));
   planner_.set_policy(std::move(policy));
   load_.set_set_point(wanted.set_point_cores);
+  if (const auto quota = own_cpu_quota_cores(); quota && wanted.set_point_cores > *quota) {
+    spdlog::warn(
+        "the set-point of {:g}m is above the agent's CPU quota of {:g}m, so it will be throttled "
+        "and fall behind; lower the one or raise the other",
+        wanted.set_point_cores * 1000, *quota * 1000);
+  }
   spdlog::set_level(spdlog::level::from_str(wanted.log_level));
   settings_.set_point_cores = wanted.set_point_cores;
   settings_.policy = wanted.policy;
@@ -232,6 +309,9 @@ void Agent::reload() {
 AgentSnapshot Agent::describe() const {
   return {.version = SPILLWAY_VERSION,
           .scope = printable(subject_->scope().description),
+          .hostname = hostname_from(sources_.environment),
+          .cluster = settings_.cluster,
+          .tags = settings_.tags,
           .shedding = std::string(to_string(settings_.shedding)),
           .policy = settings_.policy,
           .set_point_cores = settings_.set_point_cores,
@@ -260,7 +340,9 @@ double Agent::probe_cpu_seconds() const {
 void Agent::publish() {
   Snapshot snapshot = analyzer_.exported();
   snapshot.agent = describe();
-  publisher_.publish(std::move(snapshot));
+  if (settings_.sysdig) filter_report(*settings_.sysdig, snapshot);
+  auto sysdig_text = sysdig_metrics_ ? sysdig_metrics_->update(snapshot) : nullptr;
+  publisher_.publish(std::move(snapshot), std::move(sysdig_text));
 }
 
 Snapshot Agent::summary() const {
@@ -268,6 +350,7 @@ Snapshot Agent::summary() const {
   snapshot.agent = stopped_;
   // Like its wall time, the summary's CPU time leaves out loading the probe.
   snapshot.agent.cpu_seconds -= cpu_seconds_at_start_;
+  if (settings_.sysdig) filter_report(*settings_.sysdig, snapshot);
   return snapshot;
 }
 

@@ -4,12 +4,14 @@
 #include <optional>
 
 #include "agent/api/server.h"
+#include "agent/containers/resolver.h"
 #include "agent/loop/control.h"
 #include "agent/loop/mailbox.h"
 #include "agent/loop/pipeline.h"
 #include "agent/loop/publisher.h"
 #include "agent/loop/subject.h"
 #include "agent/otlp/exporter.h"
+#include "agent/sysdig/sysdig_metrics.h"
 #include "agent/system/file_watcher.h"
 #include "config/loader.h"
 #include "filter/probe_cost.h"
@@ -39,8 +41,11 @@ class Agent : private Control {
   void watch_events(std::string filter, std::weak_ptr<EventSink> sink) override;
 
   void start_endpoints(const std::string& api_address);
+  void start_readiness(const HostPort& address);
+  void enforce_memory_cap();
   void stop();
   void tick();
+  void exchange_container_news();
   void publish();
   void reload();
   void apply(const Settings& wanted);
@@ -61,8 +66,11 @@ class Agent : private Control {
   std::optional<Subject> subject_;
   ProbeCost probe_cost_;
   std::optional<Gate> gate_;
+  std::optional<LedgerReader> ledger_;
+  std::optional<ContainerResolver> containers_;
   std::unique_ptr<Pipeline> pipeline_;
-  Publisher publisher_;
+  std::optional<SysdigMetrics> sysdig_metrics_;
+  Publisher publisher_{settings_.metrics};
   Mailbox mailbox_;
 
   Clock::time_point started_;
@@ -78,6 +86,7 @@ class Agent : private Control {
 
   // Last, so that their threads end before anything that they use.
   std::optional<HttpServer> http_;
+  std::optional<HttpServer> readiness_;
   std::optional<ApiServer> api_;
   std::optional<OtlpExporter> otlp_;
 };

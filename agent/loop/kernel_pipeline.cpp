@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "agent/system/cgroup_path.h"
 #include "agent/system/usage.h"
 #include "filter/records.h"
 
@@ -16,20 +15,10 @@ constexpr double kNegligibleCpuSeconds = 5e-6;
 // The gate announces a thread again after half of this, so a forgotten one is never missed.
 constexpr std::uint64_t kForgetAfterNs = 2ULL * GATE_ANNOUNCE_EVERY_SECONDS * 1'000'000'000;
 
-ProgramKey key_of(const SlotLabel& label) {
-  ProgramKey key{.name = label.program};
-  for (const std::string& path : label.cgroups) {
-    if (key.container_id.empty()) key.container_id = identify_cgroup(path).container_id;
-  }
-  return key;
-}
-
 }  // namespace
 
 KernelPipeline::KernelPipeline(const Parts& parts)
-    : parts_(parts),
-      tenants_(GATE_SLOTS),
-      overflow_{.program = parts.analyzer.program({.name = std::string(kOtherName)})} {
+    : parts_(parts) {
   parts_.inspector.tap(*this);
   parts_.inspector.threads().on_activity([this](const std::shared_ptr<Process>& process) {
     const auto pid = static_cast<pid_t>(process->pid);
@@ -43,23 +32,12 @@ void KernelPipeline::start(const LoadManager& load) {
   parts_.gate.attach();
 }
 
-const KernelPipeline::Tenant& KernelPipeline::tenant_of(SlotId slot) {
-  if (slot.index == GATE_OVERFLOW_SLOT) return overflow_;
-  Tenant& tenant = tenants_[slot.index];
-  if (tenant.generation == slot.generation) return tenant;
-  if (!parts_.gate.ledger().is_current(slot)) return overflow_;
-  tenant.generation = slot.generation;
-  tenant.label = parts_.gate.ledger().label(slot.index);
-  tenant.program = parts_.analyzer.program(key_of(tenant.label));
-  return tenant;
-}
-
 bool KernelPipeline::admit(const ppm_evt_hdr& event) {
   const gate_record* record = as_gate_record(event);
   if (!record) return true;
   if (harvested_at_ns_ && record->ts > *harvested_at_ns_) settle();
   served_ += record->cost;
-  const Tenant& tenant = tenant_of({record->slot, record->generation});
+  const LedgerReader::Tenant& tenant = parts_.ledger.tenant_of({record->slot, record->generation});
   if (record->type == GATE_THREAD_RECORD) {
     parts_.inspector.announce(ThreadRecord(*record), tenant.label);
     return false;
@@ -131,18 +109,12 @@ void KernelPipeline::enforce(const LoadManager& load, const Interval& interval) 
 void KernelPipeline::request_settling() {
   if (harvested_at_ns_) settle();  // the rings are a whole interval behind: stop waiting
   harvested_at_ns_ = parts_.gate.now_ns();
-  parts_.gate.ledger().harvest(harvest_);
+  parts_.ledger.harvest();
 }
 
 void KernelPipeline::settle(bool last) {
-  for (const Ledger::Change& change : harvest_) {
-    tenant_of(change.slot).program->fresh += change.totals;
-  }
-  harvest_.clear();
   harvested_at_ns_.reset();
-  const Clock::time_point now = Clock::now();
-  parts_.analyzer.settle(to_seconds(now.time_since_epoch()), last);
-  for (const std::uint32_t freed : parts_.gate.ledger().recycle(now)) tenants_[freed] = {};
+  parts_.ledger.settle(last);
   settled_ = true;
 }
 

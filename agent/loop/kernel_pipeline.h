@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "agent/loop/pipeline.h"
 
@@ -22,26 +21,16 @@ class KernelPipeline : public Pipeline, private EventFilter {
   void finish() override;
 
  private:
-  struct Tenant {
-    std::uint32_t generation = 0;
-    SlotLabel label;
-    std::shared_ptr<Program> program;
-  };
-
   bool admit(const ppm_evt_hdr& event) override;
   bool read_until(Clock::time_point deadline);
   void settle(bool last = false);
-  const Tenant& tenant_of(SlotId slot);
 
   Parts parts_;
-  std::vector<Tenant> tenants_;  // by slot
-  Tenant overflow_;
 
   std::uint64_t served_ = 0;
   std::uint64_t admitted_ = 0;
 
   // The ledger runs ahead of the rings, so a harvest waits until they have been read as far.
-  std::vector<Ledger::Change> harvest_;
   std::optional<std::uint64_t> harvested_at_ns_;
   bool settled_ = false;
 };

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "agent/analyzer/analyzer.h"
+#include "agent/loop/ledger_reader.h"
 #include "agent/loop/planner.h"
 #include "agent/sinsp/inspector.h"
 #include "filter/gate.h"
@@ -25,6 +26,7 @@ class Pipeline {
     Gate& gate;
     Analyzer& analyzer;
     Planner& planner;
+    LedgerReader& ledger;
   };
 
   virtual ~Pipeline() = default;

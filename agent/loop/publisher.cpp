@@ -1,6 +1,7 @@
 #include "agent/loop/publisher.h"
 
 #include "agent/export/metrics.h"
+#include "agent/export/text_format.h"
 #include "agent/system/usage.h"
 
 namespace spillway {
@@ -11,12 +12,25 @@ constexpr double kRenderingShare = 0.3;
 
 }  // namespace
 
-void Publisher::publish(Snapshot snapshot) {
+Publisher::Publisher(const MetricsSettings& settings)
+    : warmup_length_(settings.warmup), warmup_(settings.warmup, settings.max_series) {}
+
+// A series warms up also while nobody scrapes.
+void Publisher::note_new_series(const Snapshot& snapshot) {
+  const std::unique_lock lock(warmup_mutex_, std::try_to_lock);
+  if (!lock || Clock::now() - warmup_applied_ < warmup_length_ / 4) return;
+  std::vector<prometheus::MetricFamily> families = collect_metrics(snapshot);
+  warmup_.apply(families, warmup_applied_ = Clock::now());
+}
+
+void Publisher::publish(Snapshot snapshot, std::shared_ptr<const std::string> more_metrics) {
+  if (warmup_length_.count() > 0) note_new_series(snapshot);
   std::shared_ptr<const Snapshot> next = std::make_shared<Snapshot>(std::move(snapshot));
   std::vector<std::weak_ptr<SnapshotSink>> sinks;
   {
     const std::scoped_lock lock(mutex_);
     latest_.swap(next);
+    more_metrics_.swap(more_metrics);
     std::erase_if(sinks_, [](const auto& sink) { return sink.expired(); });
     sinks = sinks_;
   }
@@ -36,11 +50,21 @@ std::shared_ptr<const Snapshot> Publisher::latest() const {
   return latest_;
 }
 
+std::string Publisher::more_metrics() const {
+  const std::scoped_lock lock(mutex_);
+  return more_metrics_ ? *more_metrics_ : "";
+}
+
 HttpResponse Publisher::metrics() {
   const std::shared_ptr<const Snapshot> snapshot = latest();
   if (!rendered_ || (rendered_from_.lock() != snapshot && Clock::now() >= next_rendering_)) {
     const double began = thread_cpu_seconds();
-    rendered_ = std::make_shared<std::string>(render_metrics(*snapshot));
+    std::vector<prometheus::MetricFamily> families = collect_metrics(*snapshot);
+    if (warmup_length_.count() > 0) {
+      const std::scoped_lock lock(warmup_mutex_);
+      warmup_.apply(families, warmup_applied_ = Clock::now());
+    }
+    rendered_ = std::make_shared<std::string>(to_text_format(families) + more_metrics());
     rendered_from_ = snapshot;
     const std::chrono::duration<double> rest((thread_cpu_seconds() - began) /
                                              (kRenderingShare * snapshot->agent.set_point_cores));

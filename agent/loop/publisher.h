@@ -8,6 +8,7 @@
 
 #include "agent/analyzer/snapshot.h"
 #include "agent/export/http_server.h"
+#include "agent/export/warmup.h"
 #include "agent/loop/control.h"
 
 namespace spillway {
@@ -19,7 +20,10 @@ class Publisher {
 
   static constexpr std::chrono::seconds kStalledAfter{10};
 
-  void publish(Snapshot snapshot);
+  explicit Publisher(const MetricsSettings& settings);
+
+  // `more_metrics` is text that /metrics serves after the snapshot's own.
+  void publish(Snapshot snapshot, std::shared_ptr<const std::string> more_metrics = nullptr);
   std::shared_ptr<const Snapshot> latest() const;
 
   // Gives the sink the latest snapshot now, and each later one for as long as it lives.
@@ -33,11 +37,19 @@ class Publisher {
 
  private:
   HttpResponse metrics();
+  std::string more_metrics() const;
+  void note_new_series(const Snapshot& snapshot);
 
   mutable std::mutex mutex_;
   std::shared_ptr<const Snapshot> latest_ = std::make_shared<Snapshot>();
+  std::shared_ptr<const std::string> more_metrics_;
   std::vector<std::weak_ptr<SnapshotSink>> sinks_;
   std::atomic<Clock::time_point> last_beat_{Clock::now()};
+
+  const std::chrono::milliseconds warmup_length_;
+  std::mutex warmup_mutex_;
+  Warmup warmup_;
+  Clock::time_point warmup_applied_;
 
   // The HTTP thread's own.
   std::weak_ptr<const Snapshot> rendered_from_;

@@ -57,6 +57,9 @@ class Pass : private EventFilter {
       result.damage = fmt::format("stopped after {} events: {}", events_, error.what());
     }
     end_second(true);
+    for (const ContainerSighting& sighting : analyzer_.containers().take_sightings()) {
+      if (auto info = inspector_.find_container(sighting.id)) analyzer_.containers().describe(std::move(*info));
+    }
     result.snapshot = analyzer_.everything();
     result.snapshot.agent.wall_seconds = static_cast<double>(elapsed_ns_) * 1e-9;
     return result;

@@ -3,7 +3,9 @@
 #include <spdlog/spdlog.h>
 
 #include "agent/api/server.h"
+#include "agent/export/http_server.h"
 #include "agent/sinsp/inspector.h"
+#include "agent/sysdig/sysdig_metrics.h"
 #include "agent/system/text.h"
 #include "policies/registry.h"
 
@@ -31,11 +33,12 @@ std::unique_ptr<Policy> load_policy(const std::string& name,
 }
 
 void check_settings(const Settings& settings) {
-  Analyzer analyzer(settings.metrics);
+  Analyzer analyzer(SysdigMetrics::remaining_room(settings));
   Inspector inspector(analyzer);
   const Priorities priorities(inspector.filters(), settings.priorities);
   inspector.calls().add_metrics(settings.custom_metrics, analyzer);
   load_policy(settings.policy);
+  if (settings.sysdig) check_web_security(settings.sysdig->web);
   const std::string address = settings.grpc.listen.value_or("off");
   if (address != "off") check_api_address(address, settings.grpc.tls);
 }

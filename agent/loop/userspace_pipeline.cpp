@@ -111,7 +111,8 @@ void UserspacePipeline::settle(bool last) {
   if (lost > lost_calls_) {
     parts_.analyzer.program({})->fresh.calls.lost += lost - std::exchange(lost_calls_, lost);
   }
-  parts_.analyzer.settle(to_seconds(Clock::now().time_since_epoch()), last);
+  parts_.ledger.harvest();
+  parts_.ledger.settle(last);
   settled_ = true;
 }
 

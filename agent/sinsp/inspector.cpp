@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "agent/sinsp/announcements.h"
+#include "agent/sinsp/container_records.h"
 #include "agent/sinsp/traced_thread.h"
 #include "agent/system/text.h"
 #include "filter/probe.h"
@@ -132,6 +133,16 @@ void Inspector::renew_lookup_budget() { lookups_left_ = kLookupsPerBudget; }
 
 void Inspector::announce(const ThreadRecord& record, const SlotLabel& label) {
   enter_announced_thread(*sinsp_, record, label);
+}
+
+void Inspector::add_container(const ContainerInfo& container) {
+  add_container_record(*sinsp_, container);
+}
+
+void Inspector::remove_container(const std::string& id) { remove_container_record(*sinsp_, id); }
+
+std::optional<ContainerInfo> Inspector::find_container(const std::string& id) {
+  return find_container_record(*sinsp_, id);
 }
 
 void Inspector::set_sampling_ratio(std::uint32_t ratio) {

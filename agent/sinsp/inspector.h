@@ -44,6 +44,13 @@ class Inspector {
   void renew_lookup_budget();
 
   void announce(const ThreadRecord& record, const SlotLabel& label);
+
+  // For the filter fields container.* and k8s.*.
+  void add_container(const ContainerInfo& container);
+  void remove_container(const std::string& id);
+  // As a capture describes it.
+  std::optional<ContainerInfo> find_container(const std::string& id);
+
   void set_sampling_ratio(std::uint32_t ratio);
 
   // Parses the next event that the filter admits.

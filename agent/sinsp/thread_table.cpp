@@ -4,7 +4,6 @@
 
 #include "agent/sinsp/descriptors.h"
 #include "agent/sinsp/traced_thread.h"
-#include "agent/system/cgroup_path.h"
 #include "filter/bpf/gate.h"
 
 namespace spillway {
@@ -44,16 +43,6 @@ std::optional<Endpoint> server_of(const sinsp_fdinfo& socket) {
                         socket.is_role_server());
 }
 
-CgroupIdentity identify_cgroups(const sinsp_threadinfo& thread) {
-  CgroupIdentity best;
-  for (const auto& [controller, path] : thread.cgroups()) {
-    CgroupIdentity identity = identify_cgroup(path);
-    if (!identity.container_id.empty()) return identity;
-    if (best.systemd_unit.empty()) best = std::move(identity);
-  }
-  return best;
-}
-
 std::shared_ptr<Totals> fresh_totals_of(const std::shared_ptr<Program>& program) {
   return {program, &program->fresh};
 }
@@ -82,6 +71,10 @@ TracedThread* ThreadTable::find(std::int64_t tid) {
 
 void ThreadTable::set_priorities(Priorities priorities) {
   priorities_ = std::move(priorities);
+  identify_again();
+}
+
+void ThreadTable::identify_again() {
   inspector_.m_thread_manager->get_threads()->loop([](sinsp_threadinfo& thread) {
     TracedThread::from(&thread)->identified = false;
     return true;
@@ -90,10 +83,12 @@ void ThreadTable::set_priorities(Priorities priorities) {
 
 void ThreadTable::identify(TracedThread& leader) {
   if (!leader.process) leader.process = std::make_shared<Process>(Process{.pid = leader.m_pid});
-  leader.m_container_id = identify_cgroups(leader).container_id;
+  std::vector<std::string_view> cgroups;
+  for (const auto& [controller, path] : leader.cgroups()) cgroups.push_back(path);
   const bool unknown = leader.m_pid < 0;
-  leader.process->program =
-      analyzer_.program({unknown ? "" : leader.m_comm, leader.m_container_id});
+  ProgramKey key = analyzer_.identify(unknown ? "" : leader.m_comm, cgroups);
+  leader.m_container_id = key.container_id;
+  leader.process->program = analyzer_.program(std::move(key));
   leader.process->priority = priorities_.of(leader);
   leader.identified = true;
 }

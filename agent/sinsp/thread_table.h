@@ -27,6 +27,8 @@ class ThreadTable : public ThreadDirectory {
   // Called when a process that is not `active` makes a call.
   void on_activity(ActivityHandler handler) { on_activity_ = std::move(handler); }
   void set_priorities(Priorities priorities);
+  // Has each process's priority worked out anew at its next call.
+  void identify_again();
 
   // Takes note of a call that the gate kept, before its exit event. Its descriptors are worth
   // repairing only if someone is `watching` that event.

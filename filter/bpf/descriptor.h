@@ -158,6 +158,10 @@ static __noinline long bytes_in_messages(const struct pt_regs* regs, enum abi ab
   const __u64 vector = argument(regs, abi, 1);
   struct message_sum sum = {(const char*)vector + 56, 64, 0};
   if (abi != ABI_64) sum = (struct message_sum){(const char*)(__u64)(__u32)vector + 28, 32, 0};
+  // Hides the zero. Linux 6.12 would follow the sum's growing bound through every step, and verify
+  // the rest of the program once for each.
+  const __u64 zero = 0;
+  bpf_probe_read_kernel(&sum.bytes, sizeof(sum.bytes), &zero);
   bpf_loop(at_most(count, MOST_MESSAGES), add_message, &sum, 0);
   return (long)sum.bytes;
 }

@@ -2,6 +2,7 @@
 // The gate stands where Falco's dispatchers would. It checks scope, counts every call in the
 // ledger, and tail-calls a dispatcher only for the calls that it keeps.
 
+#include "filter/bpf/census.h"
 #include "filter/bpf/records.h"
 
 char LICENSE[] SEC("license") = "GPL";
@@ -143,6 +144,11 @@ int BPF_PROG(gate_fork, struct task_struct* parent, struct task_struct* child) {
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(gate_thread_exit, struct task_struct* task) {
   leave_desk(task);
+  struct thread* traced = task->flags & PF_KTHREAD ? NULL : thread_in_scope(task);
+  if (traced) {
+    revalidate_slot(traced, task, STAGE_THREAD_EXIT);
+    add_runtime(traced, task);
+  }
   const struct thread* thread = known_thread(task);
   if (thread && thread->in_thread_table && ring_with_room()) {
     bpf_tail_call_static(ctx, &falco_thread_exit, 0);
@@ -158,7 +164,17 @@ int gate_seed(struct bpf_iter__task* context) {
   if (!task || (task->flags & PF_KTHREAD)) return 0;
   if (scope == GATE_SCOPE_TREE && descends_from_scope_pid(task)) add_thread(task);
   if (!thread_in_scope(task)) return 0;
+  take_runtime_ns(task);  // what it ran before now is not counted
   const __u32 tid = task->pid;
   bpf_seq_write(context->meta->seq, &tid, sizeof(tid));
+  return 0;
+}
+
+SEC("iter/task")
+int gate_census(struct bpf_iter__task* context) {
+  struct task_struct* task = context->task;
+  if (!task || (task->flags & PF_KTHREAD) || task->exit_state) return 0;
+  struct gate_task counted = {};
+  if (count_task(task, &counted)) bpf_seq_write(context->meta->seq, &counted, sizeof(counted));
   return 0;
 }

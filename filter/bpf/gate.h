@@ -114,8 +114,21 @@ struct gate_shard {
   __u64 calls[GATE_OUTCOMES];
   __u64 syncs;
   __u64 sync_nanoseconds;
-  __u64 padding[3];
+  __u64 opens;
+  __u64 open_errors;
+  __u64 accepted_connections;
+  __u64 initiated_connections;
+  __u64 cpu_nanoseconds;
+  __u64 padding[6];
   struct gate_channel channels[GATE_CHANNELS];
+};
+
+// What the census says of each thread in scope.
+struct gate_task {
+  __u32 slot;
+  __u32 generation;
+  __u32 is_process;  // the first of its process's threads, which reports the memory
+  __u32 resident_pages;
 };
 
 // ---- Records: written into Falco's rings, in order with its events.

@@ -41,11 +41,12 @@ struct {
 } free_slots SEC(".maps");
 
 // Programs can preempt each other, though never themselves, so each has scratch space of its own.
-enum stage { STAGE_ENTER, STAGE_EXIT, STAGES };
+enum stage { STAGE_ENTER, STAGE_EXIT, STAGE_THREAD_EXIT, STAGE_CENSUS, STAGES };
 
 struct scratch {
   struct walk walk;
   union {
+    struct thread entry;
     struct {
       struct gate_thread_record thread;
       char thread_text[3 * GATE_TEXT_BYTES];
@@ -165,6 +166,14 @@ static __always_inline void add_call(const struct thread* thread, long result, _
   } else if (shape == GATE_SYNC) {
     ADD(shard->syncs, 1);
     ADD(shard->sync_nanoseconds, nanoseconds);
+  }
+  if (shape == GATE_OPEN) {
+    ADD(shard->opens, 1);
+    if (result < 0) ADD(shard->open_errors, 1);
+  } else if (shape == GATE_ACCEPT && result >= 0) {
+    ADD(shard->accepted_connections, 1);
+  } else if (thread->syscall.shape == GATE_CONNECT && (result == 0 || result == -EINPROGRESS)) {
+    ADD(shard->initiated_connections, 1);
   }
   ADD(shard->calls[at_most(thread->outcome, GATE_OUTCOMES - 1)], 1);
   mark_changed(thread);

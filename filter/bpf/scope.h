@@ -180,14 +180,16 @@ static __always_inline struct thread* add_thread(struct task_struct* task) {
   return find_thread(task, BPF_LOCAL_STORAGE_GET_F_CREATE);
 }
 
+static __always_inline bool has_moved(const struct thread* thread, const struct task_struct* task) {
+  struct css_set* cgroups = task->cgroups;
+  return thread->css_set != (__u64)cgroups || thread->cgroup_ids[0] != cgroups->dfl_cgrp->kn->id;
+}
+
 // The task's entry if it is in scope now.
 static __always_inline struct thread* thread_in_scope(struct task_struct* task) {
   struct thread* thread = scope == GATE_SCOPE_TREE ? known_thread(task) : add_thread(task);
   if (!thread) return NULL;
-  struct css_set* cgroups = task->cgroups;
-  if (thread->css_set != (__u64)cgroups || thread->cgroup_ids[0] != cgroups->dfl_cgrp->kn->id) {
-    locate(thread, task);
-  }
+  if (has_moved(thread, task)) locate(thread, task);
   return thread->outside ? NULL : thread;
 }
 

@@ -1,0 +1,43 @@
+#include "agent/analyzer/merge.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+namespace spillway {
+namespace {
+
+auto labels_of(const FileDetail& file) { return std::tie(file.path, file.direction); }
+
+auto labels_of(const ConnectionDetail& peer) {
+  return std::tie(peer.role, peer.server_address, peer.server_port, peer.direction);
+}
+
+template <typename Row>
+void merge_rows(const std::vector<Row>& from, std::vector<Row>& into) {
+  for (const Row& row : from) {
+    const auto same = std::ranges::find_if(
+        into, [&](const Row& other) { return labels_of(other) == labels_of(row); });
+    if (same == into.end()) {
+      into.push_back(row);
+      continue;
+    }
+    Estimate& sum = same->estimate;
+    sum.bytes += row.estimate.bytes;
+    sum.operations += row.estimate.operations;
+    sum.samples += row.estimate.samples;
+    sum.standard_error = std::hypot(sum.standard_error, row.estimate.standard_error);
+  }
+}
+
+}  // namespace
+
+void merge(const ProgramSnapshot& from, ProgramSnapshot& into) {
+  into.totals += from.totals;
+  into.resources += from.resources;
+  if (into.workload != from.workload) into.workload.clear();
+  merge_rows(from.files, into.files);
+  merge_rows(from.connections, into.connections);
+}
+
+}  // namespace spillway
