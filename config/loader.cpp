@@ -6,6 +6,8 @@
 #include <filesystem>
 #include <utility>
 
+#include "config/dragent.h"
+#include "config/dragent_keys.h"
 #include "config/message.h"
 #include "config/schema.h"
 #include "config/text.h"
@@ -176,6 +178,11 @@ void insert_nested(std::string_view name, YamlNode value, YamlNode& map) {
   insert_nested(name.substr(dot + 1), std::move(value), map.children.back());
 }
 
+YamlNode dragent_keys_of(const Settings& settings) {
+  if (!settings.sysdig) return {};
+  return {.kind = Kind::kMap, .children = print_dragent_keys(*settings.sysdig)};
+}
+
 }  // namespace
 
 LoadedSettings load_settings(const SettingsSources& sources) {
@@ -188,8 +195,9 @@ LoadedSettings load_settings_text(std::string_view text, const SettingsSources& 
   const std::string directory = sources.file && !sources.file->empty()
                                     ? std::filesystem::absolute(*sources.file).parent_path()
                                     : "";
-  FileReader({settings, sources.cpu_count, directory})
-      .read(parse_yaml(text, sources.file.value_or("settings")));
+  const YamlNode own_keys = take_dragent_keys(parse_yaml(text, sources.file.value_or("settings")),
+                                              sources, directory, loaded);
+  FileReader({settings, sources.cpu_count, directory}).read(own_keys);
   apply_environment(sources, loaded);
   for (const Override& flag : sources.flags) apply_override(flag, sources.cpu_count, settings);
 
@@ -219,6 +227,8 @@ bool applies_while_running(std::string_view key) {
 std::string to_yaml(const Settings& settings) {
   YamlNode root{.kind = Kind::kMap};
   for (const SettingKey& key : setting_keys()) insert_nested(key.name, key.print(settings), root);
+  for (YamlNode theirs = dragent_keys_of(settings); YamlNode & key : theirs.children)
+    root.children.push_back(std::move(key));
   return write_yaml(root);
 }
 
@@ -230,6 +240,9 @@ std::vector<std::string_view> keys_needing_restart(const Settings& running,
                              ? running.otlp.headers != wanted.otlp.headers
                              : write_yaml(key.print(running)) != write_yaml(key.print(wanted));
     if (differs && key.applies == SettingKey::Applies::kOnRestart) names.push_back(key.name);
+  }
+  if (write_yaml(dragent_keys_of(running)) != write_yaml(dragent_keys_of(wanted))) {
+    names.emplace_back("a key of Sysdig's");
   }
   return names;
 }

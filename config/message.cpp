@@ -43,6 +43,11 @@ std::string origin_at(std::string_view source, std::size_t line) {
 }
 
 std::string excerpt(std::string_view text) {
+  // A slip, such as no space after the colon, can put Sysdig's access key inside other text.
+  constexpr std::string_view kSecretKey = "customerid";
+  if (const std::size_t at = lowercase(text).find(kSecretKey); at != std::string::npos) {
+    text = text.substr(0, at + kSecretKey.size());
+  }
   const std::string_view ellipsis = text.size() > kMaxExcerptBytes ? "..." : "";
   const std::string escaped = fmt::format("{:?}", text.substr(0, kMaxExcerptBytes));
   return fmt::format("'{}{}'", escaped.substr(1, escaped.size() - 2), ellipsis);

@@ -9,6 +9,7 @@
 
 #include "config/custom_metrics.h"
 #include "config/export_keys.h"
+#include "config/host_keys.h"
 #include "config/text.h"
 #include "config/values.h"
 
@@ -129,6 +130,7 @@ constexpr std::array kKeys{
 std::span<const SettingKey> setting_keys() {
   static const std::vector<SettingKey> keys = [] {
     std::vector<SettingKey> all(kKeys.begin(), kKeys.end());
+    all.insert(all.end(), host_keys().begin(), host_keys().end());
     all.insert(all.end(), export_keys().begin(), export_keys().end());
     return all;
   }();

@@ -95,6 +95,34 @@ struct ContainerSettings {
   std::optional<std::string> cri_socket;
 };
 
+// What an HTTP client must do. Empty asks for nothing.
+struct WebSecurity {
+  TlsFiles tls;
+  std::vector<std::pair<std::string, std::string>> users;  // each with its bcrypt hash
+};
+
+// One entry of a dragent.yaml's filter. It matches when all its conditions do.
+struct FilterRule {
+  struct Condition {
+    std::string field;    // such as "container.image"
+    std::string pattern;  // where * is any text
+  };
+
+  bool include = true;
+  std::vector<Condition> conditions;
+};
+
+// What a dragent.yaml asks for that has no key of ours.
+struct SysdigSettings {
+  HostPort status{"127.0.0.1", 24483};
+  bool health_metrics = false;
+  bool detail = false;  // per file and per connection
+  std::optional<std::vector<FilterRule>> container_filter;
+  std::vector<std::uint16_t> hidden_ports;
+  std::size_t max_memory_mebibytes = 0;  // 0 is no cap
+  WebSecurity web;
+};
+
 // Everything that the file, the environment and the flags can set, checked once.
 struct Settings {
   double set_point_cores = 0.05;
@@ -110,7 +138,8 @@ struct Settings {
   ContainerSettings containers;
   GrpcSettings grpc;
   OtlpSettings otlp;
-  std::string log_level = "info";  // one of spdlog's level names
+  std::string log_level = "info";        // one of spdlog's level names
+  std::optional<SysdigSettings> sysdig;  // with a dragent.yaml
 };
 
 }  // namespace spillway

@@ -31,6 +31,18 @@ metrics:
 # Counters of your own. custom-metrics.yaml has an example.
 custom_metrics: []
 
+# Labels of spillway_host_info: the cluster's name, and a map of your own.
+cluster:
+tags: {}
+
+containers:
+  # The runtimes' sockets under host_root, or "off". Left empty, each is its usual path with
+  # --host, and otherwise off.
+  docker_socket:
+  podman_socket:
+  containerd_socket:
+  cri_socket:
+
 grpc:
   # The API behind status, top, set and events: unix:PATH, HOST:PORT or "off". Left empty, it is
   # unix:/run/spillway/spillway.sock with --host, and otherwise off. See docs/api.md.

@@ -111,9 +111,11 @@ class TreeBuilder final : public YAML::EventHandler {
   [[nodiscard]] std::string here() const { return origin_at(source_, line_ + 1); }
 
   // A secret that starts with ! reads as a tag, which a message must then not quote.
-  [[nodiscard]] bool in_headers() const {
+  [[nodiscard]] bool in_secret() const {
     return std::ranges::any_of(open_, [](const Collection& parent) {
-      return parent.key && parent.key->text.ends_with("headers");
+      if (!parent.key) return false;
+      const std::string& key = parent.key->text;
+      return key.ends_with("headers") || key.ends_with("basic_auth_users") || key == "customerid";
     });
   }
 
@@ -161,7 +163,7 @@ class TreeBuilder final : public YAML::EventHandler {
     }
     if (tag.size() > 1 && !tag.starts_with("tag:yaml.org,2002:")) {
       refuse(here(),
-             fmt::format("the tag {} is not supported", in_headers() ? "here" : excerpt(tag)),
+             fmt::format("the tag {} is not supported", in_secret() ? "here" : excerpt(tag)),
              "remove it, or put quotes around the value");
     }
     YamlNode node{.kind = kind, .origin = here(), .anchor = anchor};

@@ -1,2 +1,3 @@
-spillway_test(config SOURCES file_test.cpp loader_test.cpp USES spillway_config spillway_policies)
+spillway_test(config SOURCES dragent_test.cpp file_test.cpp loader_test.cpp
+  USES spillway_config spillway_policies)
 target_compile_definitions(config_test PRIVATE SPILLWAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

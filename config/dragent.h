@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+#include "config/loader.h"
+#include "config/yaml_tree.h"
+
+namespace spillway {
+
+// If the file, or without one the environment, is meant for Sysdig's agent, applies what it says to
+// `loaded`. Returns what is left of `root`, which is Spillway's own keys. Throws SettingsError.
+YamlNode take_dragent_keys(YamlNode root, const SettingsSources& sources,
+                           std::string_view directory, LoadedSettings& loaded);
+
+}  // namespace spillway

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "config/settings.h"
+#include "config/yaml_tree.h"
+
+// The include and exclude lists of a dragent.yaml. A rule on a field that Spillway does not know is
+// left out, with a warning. Both parsers throw SettingsError.
+namespace spillway {
+
+std::vector<FilterRule> parse_container_filter(const YamlNode& node,
+                                               std::vector<std::string>& warnings);
+YamlNode print_container_filter(const std::vector<FilterRule>& rules);
+
+std::vector<PriorityRule> parse_process_filter(const YamlNode& node,
+                                               std::vector<std::string>& warnings);
+
+}  // namespace spillway

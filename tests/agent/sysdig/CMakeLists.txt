@@ -1,0 +1,1 @@
+spillway_test(sysdig SOURCES sysdig_test.cpp USES spillway_sysdig)
