@@ -39,9 +39,6 @@ securityContext:
     add: [BPF, PERFMON, SYS_NICE]
   seccompProfile:
     type: RuntimeDefault
-  # The runtimes' default profile bars reading /proc/PID/fd of processes outside it.
-  appArmorProfile:
-    type: Unconfined
 
 # No CPU limit: the set-point bounds the agent by shedding, and throttling would lose events.
 resources:
