@@ -1,0 +1,69 @@
+"""What docs/privileges.md says, for a user who is not root."""
+
+import pytest
+
+SCRIPT = """
+as_user() {
+  capabilities=$1
+  shift
+  exec /usr/bin/setpriv --reuid=1000 --regid=1000 --clear-groups --no-new-privs \\
+    --bounding-set=-all,$capabilities --inh-caps=-all,$capabilities \\
+    --ambient-caps=-all,$capabilities "$@"
+}
+
+# observe NAME CAPABILITIES: traces root's processes, one of which has a file open.
+observe() {
+  rm -f /tmp/go /tmp/ready
+  (rename_to holder; exec >/tmp/held; : >/tmp/ready; until_go; printf %100s) &
+  holder=$!
+  await test -e /tmp/ready
+  start_agent $1 as_user $2 spillway run --host
+  touch /tmp/go
+  wait $holder
+  load $1 flood --count 100 --rate 50 --path /tmp/fresh
+  cut -d' ' -f41 /proc/$agent/stat >/out/$1.policy
+  stop_agent
+}
+
+mkdir /run/spillway
+chown 1000 /run/spillway
+for only in bpf perfmon; do
+  (as_user +$only spillway run --host) 2>/out/only-$only.log
+  echo $? >/out/only-$only.status
+done
+observe least +bpf,+perfmon
+observe full +bpf,+perfmon,+sys_nice,+sys_ptrace,+dac_read_search
+"""
+
+SCHED_OTHER, SCHED_FIFO = "0\n", "1\n"
+
+
+@pytest.fixture
+def guest(run_in_guest):
+    return run_in_guest("6.1", SCRIPT)
+
+
+def written_paths(summary, program):
+    files = summary.raw["files"]
+    return {f["path"] for f in files if (f["program"], f["direction"]) == (program, "write")}
+
+
+def test_bpf_and_perfmon_are_enough_for_exact_totals(guest):
+    guest.assert_exact("least", "least")
+    assert guest.summary("least").program("holder").io["file", "write"].bytes == 100
+
+
+def test_bpf_and_perfmon_are_enough_to_name_files_old_and_new(guest):
+    assert written_paths(guest.summary("least"), "holder") == {"/tmp/held"}
+    assert written_paths(guest.summary("least"), "least") == {"/tmp/fresh"}
+
+
+@pytest.mark.parametrize(("only", "missing"), [("bpf", "CAP_PERFMON"), ("perfmon", "CAP_BPF")])
+def test_it_names_the_capability_that_is_missing(guest, only, missing):
+    assert guest.files[f"only-{only}.status"] == "1\n"
+    assert f"cannot trace without {missing};" in guest.files[f"only-{only}.log"]
+
+
+def test_sys_nice_adds_real_time_priority(guest):
+    files = guest.files
+    assert (files["least.policy"], files["full.policy"]) == (SCHED_OTHER, SCHED_FIFO)
