@@ -1,6 +1,6 @@
 #compdef spillway
 
-local -a commands=(
+local -a subcommands=(
   'run:trace live syscalls'
   'replay:analyze a .scap capture'
   'check-config:print the effective settings as YAML'
@@ -11,7 +11,7 @@ local -a commands=(
 )
 local -a analysis=(
   '--config=[settings in YAML]:file:_files'
-  '--policy=[from whom to shed]:policy:_alternative "names\:policy\:(fair priority container)" "files\:plugin\:_files -g \*.so"'
+  '--policy=[from whom to shed]:policy:{compadd fair priority container; _files -g "*.so"}'
   '--summary=[write JSON at exit]:file:_files'
 )
 local -a client=(
@@ -23,7 +23,7 @@ local -a client=(
 local -a specs
 
 if ((CURRENT == 2)); then
-  _arguments '--help[print help]' '--version[print the version]' '1: :{_describe command commands}'
+  _arguments '--help[print help]' '--version[print the version]' '1: :{_describe command subcommands}'
   return
 fi
 

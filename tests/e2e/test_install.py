@@ -95,7 +95,7 @@ def test_bash_completes_every_command_and_option(prefix, options):
 def test_zsh_completes_every_command_and_option(prefix, options):
     def offered(*words):
         """What the function hands to zsh's completion system, which itself needs a terminal."""
-        script = '_arguments() { print -l -- $@ $commands }; words=(spillway "$@"); '
+        script = '_arguments() { print -l -- $@ $subcommands }; words=(spillway "$@"); '
         script += "CURRENT=$#words; complete() { source $ZSH_ARGZERO }; complete"
         file = prefix / "share/zsh/site-functions/_spillway"
         return output("zsh", "-fc", script, file, *words)
