@@ -103,7 +103,8 @@ bool LsFilter::admit(const ppm_evt_hdr& event) {
     case EventRole::kOpenExit:
     case EventRole::kAcceptExit:
     case EventRole::kConnectExit:
-      count_descriptor(*thread_of(event).totals, role.part, integer_parameter(event, 0).value_or(-1));
+      count_descriptor(*thread_of(event).totals, role.part,
+                       integer_parameter(event, 0).value_or(-1));
       break;
     case EventRole::kGenericEnter:
       enter_generic(event, role);

@@ -15,8 +15,8 @@ constexpr std::size_t kLeastProgramTable = 5000;
 constexpr std::size_t kOverflowContainers = 1000;
 
 bool has_news(const Totals& totals) {
-  return totals.calls.offered() > 0 || totals.syncs > 0 || totals.cpu_seconds > 0 || totals.opens > 0 ||
-         totals.accepted_connections > 0 || totals.initiated_connections > 0 ||
+  return totals.calls.offered() > 0 || totals.syncs > 0 || totals.cpu_seconds > 0 ||
+         totals.opens > 0 || totals.accepted_connections > 0 || totals.initiated_connections > 0 ||
          std::ranges::any_of(totals.io.values,
                              [](const IoTotals& io) { return io.bytes > 0 || io.operations > 0; });
 }
@@ -165,13 +165,13 @@ void Analyzer::forget_ended_programs() {
 }
 
 ProgramSnapshot Analyzer::describe(const Program& program, bool exported) const {
-  ProgramSnapshot row{
-      .program = program.key.name,
-      .container_id = program.key.container_id,
-      .workload = program.key.systemd_unit,
-      .resources = exported ? program.series_resources : program.resources,
-      .totals = exported ? program.series : program.totals,
-      .drop_probability = shed_share(exported ? program.recent_series_calls : program.totals.calls)};
+  ProgramSnapshot row{.program = program.key.name,
+                      .container_id = program.key.container_id,
+                      .workload = program.key.systemd_unit,
+                      .resources = exported ? program.series_resources : program.resources,
+                      .totals = exported ? program.series : program.totals,
+                      .drop_probability = shed_share(exported ? program.recent_series_calls
+                                                              : program.totals.calls)};
   containers_.label(row);
   return row;
 }
@@ -215,7 +215,8 @@ Snapshot Analyzer::everything() const {
     if (!has_news(program->totals)) continue;
     ProgramSnapshot row = describe(*program, false);
     program->describe_details(true, row);
-    if (!rows.empty() && rows.back().program == key.name && rows.back().container_id == key.container_id) {
+    if (!rows.empty() && rows.back().program == key.name &&
+        rows.back().container_id == key.container_id) {
       merge(row, rows.back());
       rows.back().drop_probability = shed_share(rows.back().totals.calls);
     } else {

@@ -37,7 +37,9 @@ class Analyzer {
   void set_resources(const Census& census);
 
   ContainerTable& containers() { return containers_; }
-  std::vector<std::string> take_forgotten_containers() { return std::exchange(forgotten_containers_, {}); }
+  std::vector<std::string> take_forgotten_containers() {
+    return std::exchange(forgotten_containers_, {});
+  }
 
   // Closes an interval: takes every program's fresh totals and shares them out among its detail.
   void settle(double now_seconds, bool last = false);

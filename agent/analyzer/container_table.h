@@ -21,7 +21,8 @@ class ContainerTable {
   void describe(ContainerInfo info);
 
   // Call for each of a container's programs, and then `settle`.
-  void add(const std::string& id, const Totals& fresh, const Resources& resources, double now_seconds);
+  void add(const std::string& id, const Totals& fresh, const Resources& resources,
+           double now_seconds);
   // Returns the ids that it has forgotten.
   std::vector<std::string> settle(double expired_before_seconds, SeriesBudget& budget);
 

@@ -31,8 +31,8 @@ struct Program {
   std::uint64_t number = 0;
   std::uint64_t container_number = 0;
 
-  Totals fresh;   // added by the event path, and taken by the analyzer's next `settle`
-  Totals totals;  // since the agent started
+  Totals fresh;         // added by the event path, and taken by the analyzer's next `settle`
+  Totals totals;        // since the agent started
   Resources resources;  // at the last census
   std::array<Detail, kDetails> details;
   double last_active_seconds = 0;

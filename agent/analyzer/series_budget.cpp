@@ -22,7 +22,8 @@ constexpr std::size_t kMostPodsOnANode = 110;  // Kubernetes' default
 
 // What named programs must leave: within limits, enough for each pod and its (other).
 std::size_t held_for_others(std::size_t room, bool has_containers) {
-  const std::size_t wanted = has_containers ? kMostPodsOnANode * (kLargestProgram + kContainerLines) : 0;
+  const std::size_t wanted =
+      has_containers ? kMostPodsOnANode * (kLargestProgram + kContainerLines) : 0;
   return std::clamp(wanted, room * 3 / 10, room * 6 / 10);
 }
 

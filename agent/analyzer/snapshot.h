@@ -98,6 +98,7 @@ struct AgentSnapshot {
   std::string version;
   std::string scope;
   std::string hostname;
+  unsigned host_cpus = 0;
   std::string cluster;
   std::vector<std::pair<std::string, std::string>> tags;
   std::string shedding;

@@ -30,21 +30,26 @@ Labels with(Labels labels, std::initializer_list<Label> more) {
 
 // These labels are left out where they are not known.
 Labels with_known(Labels labels, std::initializer_list<Label> more) {
-  std::ranges::copy_if(more, std::back_inserter(labels), [](const Label& label) { return !label.second.empty(); });
+  std::ranges::copy_if(more, std::back_inserter(labels),
+                       [](const Label& label) { return !label.second.empty(); });
   return labels;
 }
 
 // Every per-program series starts with these.
 Labels labels_of(const ProgramSnapshot& program) {
   return with_known({{"program", program.program}, {"container_id", program.container_id}},
-                    {{"workload", program.workload}, {"namespace", program.kubernetes_namespace},
-                     {"pod", program.pod}, {"container", program.container}});
+                    {{"workload", program.workload},
+                     {"namespace", program.kubernetes_namespace},
+                     {"pod", program.pod},
+                     {"container", program.container}});
 }
 
 Labels labels_of(const ContainerInfo& container) {
   return with_known({{"container_id", container.id}},
-                    {{"workload", container.workload}, {"namespace", container.kubernetes_namespace},
-                     {"pod", container.pod}, {"container", container.name}});
+                    {{"workload", container.workload},
+                     {"namespace", container.kubernetes_namespace},
+                     {"pod", container.pod},
+                     {"container", container.name}});
 }
 
 // Gathers series into families. A family exists from its first series on, so an unused one is left
@@ -192,8 +197,10 @@ void add_usage(Collection& out, const UsageNames& names, const Labels& owner, co
   }
   if (totals.accepted_connections + totals.initiated_connections > 0) {
     constexpr std::string_view kHelp = "Connections begun as a client or accepted as a server.";
-    out.count(names.connections, kHelp, with(owner, {{"role", "client"}}), totals.initiated_connections);
-    out.count(names.connections, kHelp, with(owner, {{"role", "server"}}), totals.accepted_connections);
+    out.count(names.connections, kHelp, with(owner, {{"role", "client"}}),
+              totals.initiated_connections);
+    out.count(names.connections, kHelp, with(owner, {{"role", "server"}}),
+              totals.accepted_connections);
   }
 }
 
@@ -201,10 +208,15 @@ void add_container(Collection& out, const UsageNames& names, const ContainerSnap
   const ContainerInfo& info = container.info;
   const Labels owner = labels_of(info);
   out.gauge("spillway_container_info", "What is known of a container.",
-            with_known(owner, {{"runtime", info.runtime}, {"name", info.name}, {"image", info.image}, {"pod_uid", info.pod_uid}}), 1);
+            with_known(owner, {{"runtime", info.runtime},
+                               {"name", info.name},
+                               {"image", info.image},
+                               {"pod_uid", info.pod_uid}}),
+            1);
   add_usage(out, names, owner, container.totals, container.resources);
   for_each_used_channel(container.totals, owner, [&](const Labels& labels, const IoTotals& io) {
-    out.count("spillway_container_io_bytes_total", "Bytes read or written in a container.", labels, io.bytes);
+    out.count("spillway_container_io_bytes_total", "Bytes read or written in a container.", labels,
+              io.bytes);
   });
 }
 
@@ -212,13 +224,15 @@ void add_host_info(Collection& out, const AgentSnapshot& agent) {
   // Keys that differ only in characters that a label cannot have share one label.
   std::map<std::string, std::string> tags;
   for (auto [key, value] : agent.tags) {
-    std::ranges::replace_if(key, [](unsigned char c) { return c > 127 || !std::isalnum(c); }, '_');
+    std::ranges::replace_if(
+        key, [](unsigned char c) { return c > 127 || !std::isalnum(c); }, '_');
     std::string& joined = tags["tag_" + key];
     joined += (joined.empty() ? "" : ",") + value;
   }
   Labels labels = with_known({{"hostname", agent.hostname}}, {{"cluster", agent.cluster}});
   labels.insert(labels.end(), tags.begin(), tags.end());
   out.gauge("spillway_host_info", "The host's name, cluster and tags.", labels, 1);
+  out.gauge("spillway_host_cpus", "CPUs that are online.", {}, agent.host_cpus);
 }
 
 void add_program(Collection& out, const UsageNames& names, const ProgramSnapshot& program) {
@@ -271,7 +285,8 @@ void add_host(Collection& out, const Totals& host) {
   for_each_used_channel(host, {}, [&](const Labels& labels, const IoTotals& io) {
     out.count("spillway_host_io_bytes_total", "Bytes read or written by everything in scope.",
               labels, io.bytes);
-    out.count("spillway_host_io_errors_total", "Reads or writes in scope that failed.", labels, io.errors);
+    out.count("spillway_host_io_errors_total", "Reads or writes in scope that failed.", labels,
+              io.errors);
   });
   add_calls(out, "spillway_host_calls_total",
             "Monitored syscalls of everything in scope, by what became of them.", {}, host.calls);

@@ -78,8 +78,14 @@ Json joined(Json first, const Json& second) {
 
 Json describe(const ContainerSnapshot& container) {
   const ContainerInfo& info = container.info;
-  return joined({{"container_id", info.id}, {"runtime", info.runtime}, {"name", info.name}, {"image", info.image},
-                 {"pod", info.pod}, {"pod_uid", info.pod_uid}, {"namespace", info.kubernetes_namespace}, {"workload", info.workload}},
+  return joined({{"container_id", info.id},
+                 {"runtime", info.runtime},
+                 {"name", info.name},
+                 {"image", info.image},
+                 {"pod", info.pod},
+                 {"pod_uid", info.pod_uid},
+                 {"namespace", info.kubernetes_namespace},
+                 {"workload", info.workload}},
                 describe(container.totals));
 }
 

@@ -310,6 +310,7 @@ AgentSnapshot Agent::describe() const {
   return {.version = SPILLWAY_VERSION,
           .scope = printable(subject_->scope().description),
           .hostname = hostname_from(sources_.environment),
+          .host_cpus = sources_.cpu_count,
           .cluster = settings_.cluster,
           .tags = settings_.tags,
           .shedding = std::string(to_string(settings_.shedding)),

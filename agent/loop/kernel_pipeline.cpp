@@ -17,8 +17,7 @@ constexpr std::uint64_t kForgetAfterNs = 2ULL * GATE_ANNOUNCE_EVERY_SECONDS * 1'
 
 }  // namespace
 
-KernelPipeline::KernelPipeline(const Parts& parts)
-    : parts_(parts) {
+KernelPipeline::KernelPipeline(const Parts& parts) : parts_(parts) {
   parts_.inspector.tap(*this);
   parts_.inspector.threads().on_activity([this](const std::shared_ptr<Process>& process) {
     const auto pid = static_cast<pid_t>(process->pid);

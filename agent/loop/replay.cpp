@@ -58,7 +58,8 @@ class Pass : private EventFilter {
     }
     end_second(true);
     for (const ContainerSighting& sighting : analyzer_.containers().take_sightings()) {
-      if (auto info = inspector_.find_container(sighting.id)) analyzer_.containers().describe(std::move(*info));
+      if (auto info = inspector_.find_container(sighting.id))
+        analyzer_.containers().describe(std::move(*info));
     }
     result.snapshot = analyzer_.everything();
     result.snapshot.agent.wall_seconds = static_cast<double>(elapsed_ns_) * 1e-9;

@@ -20,7 +20,8 @@ static __always_inline __u64 take_runtime_ns(struct task_struct* task) {
   const __u64 runtime = task->se.sum_exec_runtime;
   const __u64 before = *counted;
   // The walk and the task's exit can race; whoever moves the mark adds the difference.
-  if (runtime <= before || __sync_val_compare_and_swap(counted, before, runtime) != before) return 0;
+  if (runtime <= before || __sync_val_compare_and_swap(counted, before, runtime) != before)
+    return 0;
   return runtime - before;
 }
 

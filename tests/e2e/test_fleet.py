@@ -258,7 +258,5 @@ def test_the_rules_record_every_host_and_program_series(fleet):
     server, _, _ = fleet
     names = re.findall(r"record: (sysdig_(?:host|program)_\w+)", RULES[-1].read_text())
     assert len(names) == 26
-    # These divide by spillway_host_cpus, which the agent does not serve.
-    names = [name for name in names if not name.endswith("_cpu_used_percent")]
     for name in names:
         wait_until(lambda name=name: set(server.by_node(name)) == set(NODES), name)

@@ -151,10 +151,10 @@ TEST_P(SeriesBudgetTest, HoldsWhenSamplesComeBeforeTheirTotals) {
     const std::string path = "/" + std::to_string(i);
     program.add_sample({.kind = Kind::kFile, .path = path, .bytes = 1});
   }
-  EXPECT_EQ(host_.settle_and_check(1).programs.size(), 2);
+  EXPECT_EQ(host_.settle_and_check(1).host.calls.kept, 100);
 }
 
-INSTANTIATE_TEST_SUITE_P(MaxSeries, SeriesBudgetTest, testing::Values(100, 10000),
+INSTANTIATE_TEST_SUITE_P(MaxSeries, SeriesBudgetTest, testing::Values(100, 130, 10000),
                          testing::PrintToStringParamName());
 
 TEST(AnalyzerTest, SeriesExpireAfterTheRetentionAndResumeWhereTheyWere) {
@@ -168,8 +168,38 @@ TEST(AnalyzerTest, SeriesExpireAfterTheRetentionAndResumeWhereTheyWere) {
   EXPECT_EQ(bytes_by_container(host.settle_and_check(1400)), host.truth);
 }
 
+TEST(AnalyzerTest, AProgramInTwoUnitsHasTwoSeriesAndOneEntryInTheSummary) {
+  Host host(10000);
+  for (const std::string_view cgroup : {"/system.slice/a.service", "/system.slice/b.service"}) {
+    host.act(host.analyzer.identify("sh", {&cgroup, 1}), 1);
+  }
+  const Snapshot exported = host.settle_and_check(1);
+  ASSERT_EQ(exported.programs.size(), 2);
+  EXPECT_EQ(exported.programs[0].workload, "a.service");
+  EXPECT_EQ(host.analyzer.everything().programs.size(), 1);
+  EXPECT_EQ(bytes_by_container(host.analyzer.everything()), host.truth);
+}
+
+TEST(AnalyzerTest, AContainerLabelsItsProgramsAndStaysWhileOneIsAlive) {
+  Host host(10000);
+  const std::string path = "/docker/" + std::string(64, 'a');
+  const std::string_view cgroup = path;
+  const ProgramKey key = host.analyzer.identify("nginx", {&cgroup, 1});
+  ASSERT_EQ(host.analyzer.containers().take_sightings().size(), 1);
+  host.analyzer.containers().describe({.id = key.container_id, .pod = "web-0"});
+  host.act(key, 1);
+  host.analyzer.set_resources({{host.analyzer.program(key), {4096, 1, 2}}});
+  host.settle_and_check(1);
+  const Snapshot idle = host.settle_and_check(1000);
+  EXPECT_EQ(idle.programs.at(0).pod, "web-0");
+  EXPECT_EQ(idle.containers.at(0).resources.threads, 2);
+  EXPECT_EQ(bytes_of(idle.containers.at(0).totals), host.truth[key.container_id]);
+  host.analyzer.set_resources({});
+  EXPECT_TRUE(host.settle_and_check(2000).containers.empty());
+}
+
 TEST(AnalyzerTest, ExpiryMakesRoomForAProgramThatWasFolded) {
-  Host host(100);
+  Host host(130);
   host.act({"first", ""}, 0x03);
   host.act({"second", ""}, 0x01);
   const Snapshot crowded = host.settle_and_check(1);

@@ -37,7 +37,24 @@ Snapshot example() {
                      {"", std::string(kUnknownName), 0, Direction::kRead, {96.4, 1.6, 8, 1}}};
 
   Snapshot snapshot;
-  snapshot.agent = {"1.2.3", "kernel", "fair", 0.02, 50'000, false, 1.5, 0.25, 12.5, 4, 1 << 25};
+  snapshot.agent = {.version = "1.2.3",
+                    .hostname = "node-1",
+                    .host_cpus = 2,
+                    .tags = {{"team.name", "web"}},
+                    .shedding = "kernel",
+                    .policy = "fair",
+                    .set_point_cores = 0.02,
+                    .target_calls_per_second = 50'000,
+                    .saturated_seconds = 1.5,
+                    .cpu_seconds = 0.25,
+                    .wall_seconds = 12.5,
+                    .probe_cpu_seconds = 4,
+                    .resident_memory_bytes = 1 << 25};
+  snapshot.containers = {
+      {.info = {.id = "0b703f366424", .name = "web", .image = "nginx:1", .pod = "web-0"},
+       .totals = {.opens = 3, .accepted_connections = 2, .cpu_seconds = 0.5},
+       .resources = {4096, 1, 2}}};
+  snapshot.custom_metrics = {{"failed_opens", {"program"}, {{{"dd"}, 40, 6, 10}}}};
   snapshot.programs = {wrk, dd};
   snapshot.host += wrk.totals;
   snapshot.host += dd.totals;
@@ -73,7 +90,9 @@ TEST(Metrics, CountTheirPerProgramSeries) {
   std::istringstream lines(scrape);
   int series = 0;
   for (std::string line; std::getline(lines, line);) {
-    if (line.find("{program=") != std::string::npos) ++series;
+    if (line.find("{program=") != std::string::npos || line.starts_with("spillway_container_")) {
+      ++series;
+    }
   }
   EXPECT_THAT(scrape, HasSubstr("\nspillway_series " + std::to_string(series) + "\n"));
 }
