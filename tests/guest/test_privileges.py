@@ -11,13 +11,13 @@ as_user() {
     --ambient-caps=-all,$capabilities "$@"
 }
 
-# observe NAME CAPABILITIES: traces root's processes, one of which has a file open.
+# observe NAME CAPABILITIES [OPTION]: traces root's processes, one of which has a file open.
 observe() {
   rm -f /tmp/go /tmp/ready
   (rename_to holder; exec >/tmp/held; : >/tmp/ready; until_go; printf %100s) &
   holder=$!
   await test -e /tmp/ready
-  start_agent $1 as_user $2 spillway run --host
+  start_agent $1 as_user $2 spillway run --host $3
   touch /tmp/go
   wait $holder
   load $1 flood --count 100 --rate 50 --path /tmp/fresh
@@ -32,7 +32,8 @@ for only in bpf perfmon; do
   echo $? >/out/only-$only.status
 done
 observe least +bpf,+perfmon
-observe full +bpf,+perfmon,+sys_nice,+sys_ptrace,+dac_read_search
+observe nice +bpf,+perfmon,+sys_nice
+observe userspace +bpf,+perfmon --shedding=userspace
 """
 
 SCHED_OTHER, SCHED_FIFO = "0\n", "1\n"
@@ -66,4 +67,8 @@ def test_it_names_the_capability_that_is_missing(guest, only, missing):
 
 def test_sys_nice_adds_real_time_priority(guest):
     files = guest.files
-    assert (files["least.policy"], files["full.policy"]) == (SCHED_OTHER, SCHED_FIFO)
+    assert (files["least.policy"], files["nice.policy"]) == (SCHED_OTHER, SCHED_FIFO)
+
+
+def test_userspace_shedding_runs_with_bpf_and_perfmon(guest):
+    assert guest.summary("userspace").program("userspace").calls.offered >= 100
