@@ -27,7 +27,8 @@ lint: build
 format:
 	@scripts/lint.sh --fix
 
-bench: build
+bench:
+	@$(MAKE) --no-print-directory build TARGETS="spillway workload microbench"
 	@scripts/install-packages.sh bench
 	@$(PYTHON) bench/run.py $(BENCH)
 

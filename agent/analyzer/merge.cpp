@@ -22,15 +22,18 @@ void merge_rows(const std::vector<Row>& from, std::vector<Row>& into) {
       into.push_back(row);
       continue;
     }
-    Estimate& sum = same->estimate;
-    sum.bytes += row.estimate.bytes;
-    sum.operations += row.estimate.operations;
-    sum.samples += row.estimate.samples;
-    sum.standard_error = std::hypot(sum.standard_error, row.estimate.standard_error);
+    merge(row.estimate, same->estimate);
   }
 }
 
 }  // namespace
+
+void merge(const Estimate& from, Estimate& into) {
+  into.bytes += from.bytes;
+  into.operations += from.operations;
+  into.samples += from.samples;
+  into.standard_error = std::hypot(into.standard_error, from.standard_error);
+}
 
 void merge(const ProgramSnapshot& from, ProgramSnapshot& into) {
   into.totals += from.totals;

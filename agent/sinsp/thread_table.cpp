@@ -74,6 +74,7 @@ void ThreadTable::set_priorities(Priorities priorities) {
   identify_again();
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the table that it refers to
 void ThreadTable::identify_again() {
   inspector_.m_thread_manager->get_threads()->loop([](sinsp_threadinfo& thread) {
     TracedThread::from(&thread)->identified = false;

@@ -1,3 +1,3 @@
 spillway_library(sysdig
   SOURCES machine.cpp report_filter.cpp sysdig_metrics.cpp
-  USES spillway_export)
+  USES spillway_analyzer spillway_export)

@@ -3,8 +3,9 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <cmath>
 #include <set>
+
+#include "agent/analyzer/merge.h"
 
 namespace spillway {
 namespace {
@@ -83,11 +84,7 @@ void hide_ports(const std::vector<std::uint16_t>& ports, std::vector<ConnectionD
       shown.push_back({"", std::string(kOtherName), 0, row.direction, row.estimate});
       continue;
     }
-    Estimate& sum = other->estimate;
-    sum.bytes += row.estimate.bytes;
-    sum.operations += row.estimate.operations;
-    sum.samples += row.estimate.samples;
-    sum.standard_error = std::hypot(sum.standard_error, row.estimate.standard_error);
+    merge(row.estimate, other->estimate);
   }
   rows = std::move(shown);
 }

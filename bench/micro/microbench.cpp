@@ -91,7 +91,7 @@ void control_tick(benchmark::State& state) {
                      .serving_cpu_seconds = kept_calls * kSecondsPerCall,
                      .served_calls = kept_calls,
                      .admitted_calls = kept_calls});
-    planner.measure(seconds, [](const Process&) {});
+    planner.measure(seconds, [](const Planner::Tracked&) {});
     planner.plan(manager.budget_calls_per_second());
   }
   if (planner.tracked().size() != processes.size()) {
