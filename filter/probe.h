@@ -6,10 +6,10 @@ namespace spillway {
 
 inline constexpr std::uint64_t kRingBytes = 16 << 20;
 
-// Throws std::runtime_error, naming what is missing, unless a probe can work here.
-void check_probe_requirements();
-
 // By Falco's probe, which must be loaded. libpman allows one per process.
 std::uint64_t events_lost_to_full_rings();
+
+// Falco counts the events that it loses, and not whose they were. A call is two of them.
+constexpr std::uint64_t calls_in(std::uint64_t lost_events) { return (lost_events + 1) / 2; }
 
 }  // namespace spillway

@@ -23,8 +23,10 @@ void report(const Snapshot& snapshot, const std::optional<std::string>& summary_
 
 int run_command(const SettingsSources& sources, const ScopeRequest& scope,
                 const std::optional<std::string>& summary_file) {
+  LaterFiles files;
   if (summary_file) check_writable(*summary_file);
-  Agent agent(sources, scope);
+  if (summary_file && *summary_file != "-") files.written.push_back(*summary_file);
+  Agent agent(sources, scope, std::move(files));
   const int status = agent.run();
   report(agent.summary(), summary_file);
   return status;

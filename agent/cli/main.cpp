@@ -19,6 +19,7 @@ struct Arguments {
   SettingsSources sources;
   std::optional<std::string> summary;
   ScopeRequest scope;
+  std::optional<std::string> user;
   ReplayOptions replay;
   ConnectOptions connect;
   bool json = false;
@@ -70,6 +71,8 @@ CLI::App* add_run(CLI::App& app, Arguments& arguments) {
   add_setting(run, arguments, "--host-root", "DIR", "host_root",
               "Where the host's /proc is mounted (default /)");
   ScopeRequest& scope = arguments.scope;
+  run.add_option("--user", arguments.user, "Run the command as this user, without privileges")
+      ->type_name("USER[:GROUP]");
   run.add_option("--pid", scope.pid, "Trace a process and its descendants")->type_name("PID");
   run.add_option("--cgroup", scope.cgroup, "Trace a cgroup and those below it")->type_name("PATH");
   run.add_flag("--host", scope.host, "Trace everything");
@@ -78,7 +81,8 @@ CLI::App* add_run(CLI::App& app, Arguments& arguments) {
 
 CLI::App* add_replay(CLI::App& app, Arguments& arguments) {
   CLI::App& replay = *app.add_subcommand("replay", "Analyze a .scap capture");
-  replay.add_option("CAPTURE", arguments.replay.capture, "Plain or gzipped")->required();
+  replay.add_option("CAPTURE", arguments.replay.capture, "Plain or gzipped; - is standard input")
+      ->required();
   replay.add_option("--keep", arguments.replay.keep, "Share of the calls to keep (default all)")
       ->type_name("FRACTION");
   replay.add_option("--seed", arguments.replay.seed, "The same seed sheds the same calls")
@@ -107,6 +111,17 @@ void check_scope(const ScopeRequest& scope) {
   if (std::ranges::count(given, true) == 1) return;
   throw SettingsError(
       "say what to trace with exactly one of: -- COMMAND, --pid PID, --cgroup PATH, --host");
+}
+
+User find_user(const std::string& text, const ScopeRequest& scope) {
+  if (scope.command.empty()) {
+    throw SettingsError("--user says who runs a command; give one after --, or leave it out");
+  }
+  try {
+    return User::named(text);
+  } catch (const std::invalid_argument& error) {
+    throw SettingsError(error.what());
+  }
 }
 
 void check_keep(double keep) {
@@ -153,6 +168,7 @@ int dispatch(std::span<char*> words) {
 
   if (*run) {
     check_scope(arguments.scope);
+    if (arguments.user) arguments.scope.user = find_user(*arguments.user, arguments.scope);
     return run_command(arguments.sources, arguments.scope, arguments.summary);
   }
   if (*replay) {
@@ -172,7 +188,9 @@ int dispatch(std::span<char*> words) {
 }  // namespace spillway
 
 int main(int argc, char** argv) {
+  // A write that fails must give an error, which names its cause.
   (void)std::signal(SIGPIPE, SIG_IGN);
+  (void)std::signal(SIGXFSZ, SIG_IGN);
   try {
     spdlog::set_default_logger(spdlog::stderr_logger_mt("spillway"));
     spdlog::set_pattern("%Y-%m-%dT%T.%e %n %l: %v");

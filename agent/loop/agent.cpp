@@ -2,17 +2,18 @@
 
 #include <spdlog/spdlog.h>
 #include <sys/utsname.h>
-#include <unistd.h>
+
+#include <cstdlib>
 
 #include "agent/loop/kernel_pipeline.h"
 #include "agent/loop/settings_loading.h"
 #include "agent/loop/userspace_pipeline.h"
 #include "agent/sysdig/report_filter.h"
 #include "agent/system/cpu_quota.h"
+#include "agent/system/requirements.h"
 #include "agent/system/scheduling.h"
 #include "agent/system/text.h"
 #include "agent/system/usage.h"
-#include "filter/probe.h"
 
 namespace spillway {
 namespace {
@@ -48,13 +49,6 @@ std::optional<FileWatcher> watch(const std::optional<std::string>& file) {
   return file ? std::optional<FileWatcher>(*file) : std::nullopt;
 }
 
-void check_host_root(const std::string& host_root) {
-  if (access((host_root + "/proc/self/mounts").c_str(), R_OK) == 0) return;
-  throw std::runtime_error(
-      fmt::format("host root {} has no /proc; mount the host's /proc there, or correct --host-root",
-                  host_root));
-}
-
 // In a pod, the kernel's name for the host is the pod's.
 std::string hostname_from(const std::map<std::string, std::string>& environment) {
   const auto given = environment.find("SPILLWAY_HOSTNAME");
@@ -64,15 +58,9 @@ std::string hostname_from(const std::map<std::string, std::string>& environment)
   return repair_utf8(system.nodename);
 }
 
-std::string url_of(const HostPort& address, std::uint16_t port, bool tls = false) {
-  const bool ipv6 = address.host.find(':') != std::string::npos;
-  return fmt::format(fmt::runtime(ipv6 ? "{}://[{}]:{}" : "{}://{}:{}"), tls ? "https" : "http",
-                     address.host, port);
-}
-
 }  // namespace
 
-Agent::Agent(SettingsSources sources, const ScopeRequest& scope)
+Agent::Agent(SettingsSources sources, const ScopeRequest& scope, LaterFiles files)
     : sources_(std::move(sources)),
       watcher_(watch(sources_.file)),
       settings_(read_settings(sources_)),
@@ -100,7 +88,6 @@ Agent::Agent(SettingsSources sources, const ScopeRequest& scope)
                 probe_cost_.kept_call_seconds * 1e9, probe_cost_.shed_call_seconds * 1e9);
   gate_.emplace(subject_->scope(), in_kernel);
   ledger_.emplace(*gate_, analyzer_);
-  containers_.emplace(settings_.containers, scope.host, settings_.host_root);
   const Pipeline::Parts parts{inspector_, *gate_, analyzer_, planner_, *ledger_};
   if (in_kernel) {
     pipeline_ = std::make_unique<KernelPipeline>(parts);
@@ -108,54 +95,29 @@ Agent::Agent(SettingsSources sources, const ScopeRequest& scope)
     pipeline_ = std::make_unique<UserspacePipeline>(parts, settings_.shedding);
   }
 
+  pipeline_->start(load_);
+  if (sources_.file) files.read.push_back(*sources_.file);
+  spdlog::debug("capabilities kept: {}",
+                keep_only(capabilities_in_use(settings_, scope, api_address, std::move(files))));
+
+  // Only now may threads start.
+  containers_.emplace(settings_.containers, scope.host, settings_.host_root);
   started_ = Clock::now();
   publish();
   start_endpoints(api_address);
 }
 
-void Agent::start_endpoints(const std::string& api_address) {
-  if (api_address != "off")
-    api_.emplace(static_cast<Control&>(*this), api_address, settings_.grpc.tls);
-  if (settings_.otlp.endpoint) otlp_.emplace(settings_.otlp, [this] { return latest(); });
-  if (const auto& address = settings_.prometheus_listen) {
-    const WebSecurity security = settings_.sysdig ? settings_.sysdig->web : WebSecurity();
-    http_.emplace(*address, publisher_.routes(), security);
-    spdlog::info("serving metrics on {}/metrics",
-                 url_of(*address, http_->port(), !security.tls.key.empty()));
-  }
-  if (!settings_.sysdig) return;
-  start_readiness(settings_.sysdig->status);
-  if (!settings_.sysdig->detail) {
-    spdlog::info("files and connections are reported only with feature.mode: troubleshooting");
-  }
-}
-
-void Agent::start_readiness(const HostPort& address) {
-  try {
-    readiness_.emplace(address,
-                       HttpServer::Routes{{"/healthz", publisher_.routes().at("/healthz")}});
-    spdlog::info("serving readiness on {}/healthz", url_of(address, readiness_->port()));
-  } catch (const std::runtime_error& error) {
-    const std::string_view message = error.what();  // its remedy is about --listen
-    throw std::runtime_error(
-        fmt::format("{}; stop Sysdig's agent, or change status_host or status_port",
-                    message.substr(0, message.rfind(';'))));
-  }
-}
-
 // Like Sysdig's watchdog, this ends the agent and leaves the restart to its supervisor.
-void Agent::enforce_memory_cap() {
+bool Agent::exceeds_memory_cap() {
   const std::uint64_t cap = settings_.sysdig ? settings_.sysdig->max_memory_mebibytes : 0;
   const std::uint64_t used = latest()->agent.resident_memory_bytes >> 20U;
-  if (cap == 0 || used <= cap) return;
-  stop();
-  throw std::runtime_error(
-      fmt::format("the agent uses {} MiB, more than watchdog.max_memory_usage_mb; raise it from {}",
-                  used, cap));
+  if (cap == 0 || used <= cap) return false;
+  spdlog::error("the agent uses {} MiB, more than watchdog.max_memory_usage_mb; raise it from {}",
+                used, cap);
+  return true;
 }
 
 int Agent::run() {
-  pipeline_->start(load_);
   spdlog::info("tracing {} at {:g} millicores ({} shedding, {} policy)",
                subject_->scope().description, settings_.set_point_cores * 1000,
                to_string(settings_.shedding), settings_.policy);
@@ -184,6 +146,7 @@ int Agent::run() {
     if (tidying.is_due(now)) {
       pipeline_->tidy();
       report_skipped_runs();
+      choose_scheduling();
     }
     if (settling.is_due(now)) pipeline_->request_settling();
     mailbox_.run_pending();
@@ -195,7 +158,10 @@ int Agent::run() {
       const Interval past = std::exchange(since_published_, {});
       used_cores_ = past.cpu_seconds / past.seconds;
       publish();
-      enforce_memory_cap();
+      if (exceeds_memory_cap()) {
+        stop();
+        return EXIT_FAILURE;
+      }
     }
   }
 }

@@ -6,6 +6,7 @@
 #include "agent/api/server.h"
 #include "agent/containers/resolver.h"
 #include "agent/loop/control.h"
+#include "agent/loop/least_privilege.h"
 #include "agent/loop/mailbox.h"
 #include "agent/loop/pipeline.h"
 #include "agent/loop/publisher.h"
@@ -22,8 +23,9 @@ namespace spillway {
 // the policy plan the next tick. Each second it publishes a snapshot. Then it sleeps.
 class Agent : private Control {
  public:
-  // Loads the probe and starts the endpoints. Throws SettingsError or std::runtime_error.
-  Agent(SettingsSources sources, const ScopeRequest& scope);
+  // Attaches the probe, drops the capabilities that it no longer needs, and starts the endpoints.
+  // Throws SettingsError or std::runtime_error.
+  Agent(SettingsSources sources, const ScopeRequest& scope, LaterFiles files);
 
   // Traces until the subject ends or a signal says to, and returns the exit status.
   int run();
@@ -42,7 +44,7 @@ class Agent : private Control {
 
   void start_endpoints(const std::string& api_address);
   void start_readiness(const HostPort& address);
-  void enforce_memory_cap();
+  bool exceeds_memory_cap();
   void stop();
   void tick();
   void exchange_container_news();

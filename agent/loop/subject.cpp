@@ -31,7 +31,7 @@ Descriptor take_over_signals() {
 
 Subject::Subject(const ScopeRequest& request, const std::string& host_root) {
   if (!request.command.empty()) {
-    command_ = std::make_unique<Command>(request.command);
+    command_ = std::make_unique<Command>(request.command, request.user);
     scope_ = Scope::process_tree(command_->pid());
   } else if (request.pid) {
     scope_ = Scope::process_tree(*request.pid);

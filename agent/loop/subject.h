@@ -14,9 +14,10 @@
 
 namespace spillway {
 
-// What the command line asks to trace. Exactly one is set.
+// What the command line asks to trace: exactly one of a command, a process, a cgroup and the host.
 struct ScopeRequest {
   std::vector<std::string> command;
+  std::optional<User> user;  // the command's
   std::optional<pid_t> pid;
   std::optional<std::string> cgroup;
   bool host = false;

@@ -113,6 +113,7 @@ void report_failed_exec(std::string_view name, int error) {
 // Memory that parent and child share. A pipe would add a read and a close to the command's totals.
 struct Command::Latch {
   std::atomic<std::uint32_t> released = 0;  // a futex
+  std::atomic<int> user_error = 0;
   std::atomic<int> exec_error = 0;
 
   void release() {
@@ -125,6 +126,7 @@ struct Command::Latch {
       ::syscall(SYS_futex, &released, FUTEX_WAIT, 0, &kOrphanCheckInterval);
     }
     if (released == 0) ::_exit(1);
+    if (user_error != 0) ::_exit(kNotRunnableStatus);
     ::execvp(arguments.front(), arguments.data());
     exec_error = errno;
     ::_exit(exec_error == ENOENT ? kNotFoundStatus : kNotRunnableStatus);
@@ -133,8 +135,14 @@ struct Command::Latch {
 
 void Command::Unmap::operator()(Latch* latch) const { ::munmap(latch, sizeof(Latch)); }
 
-Command::Command(std::vector<std::string> argv) {
+Command::Command(std::vector<std::string> argv, const std::optional<User>& user) {
   if (argv.empty()) throw std::invalid_argument("no command to run; name one after --");
+  if (user && !user->is_reachable()) {
+    throw std::runtime_error(
+        fmt::format("cannot run the command as {} without CAP_SETUID and CAP_SETGID; run as root, "
+                    "or leave out --user",
+                    printable(user->name)));
+  }
   name_ = argv.front();
   const std::string base_name = name_.substr(name_.rfind('/') + 1);
   std::vector<char*> arguments;
@@ -161,6 +169,7 @@ Command::Command(std::vector<std::string> argv) {
     // The exec itself is a monitored call, and belongs to the command rather than to the agent.
     ::prctl(PR_SET_NAME, base_name.c_str());
     kInheritance.restore_signals();
+    if (user && !user->become()) latch_->user_error = errno;
     latch_->wait_then_exec(parent, arguments);
   }
   const int error = errno;
@@ -189,6 +198,10 @@ std::optional<int> Command::poll() {
   if (ended < 0) throw std::system_error(errno, std::generic_category(), "waiting for the command");
   if (ended == 0) return std::nullopt;
   status_ = WIFSIGNALED(status) ? kSignalStatusBase + WTERMSIG(status) : WEXITSTATUS(status);
+  if (latch_->user_error != 0) {
+    fmt::print(stderr, "spillway: cannot run '{}' as that user: {}; check --user\n",
+               printable(name_), describe(latch_->user_error));
+  }
   if (latch_->exec_error != 0) report_failed_exec(name_, latch_->exec_error);
   return status_;
 }

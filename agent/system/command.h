@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "agent/system/user.h"
+
 namespace spillway {
 
 // A child process that is held before exec, so that it can be put in scope before it does anything.
@@ -17,7 +19,7 @@ namespace spillway {
 class Command {
  public:
   // Forks, so call it before any thread exists.
-  explicit Command(std::vector<std::string> argv);
+  explicit Command(std::vector<std::string> argv, const std::optional<User>& user = std::nullopt);
   Command(const Command&) = delete;
   Command& operator=(const Command&) = delete;
   ~Command();

@@ -26,7 +26,7 @@ _spillway() {
   case ${COMP_WORDS[1]} in
   run)
     options='--set-point --config --policy --summary --shedding --listen --grpc --host-root'
-    options+=' --pid --cgroup --host'
+    options+=' --user --pid --cgroup --host'
     ;;
   replay) options='--keep --seed --config --policy --summary' ;;
   status | events) options="$client --json" ;;
@@ -36,6 +36,7 @@ _spillway() {
   # With no reply, bash offers file names.
   case $previous in
   --policy | policy) _spillway_offer -W 'fair priority container' ;;
+  --user) _spillway_offer -u ;;
   --shedding) _spillway_offer -W 'kernel userspace timeslice off' ;;
   *)
     if [[ $current == -* ]]; then

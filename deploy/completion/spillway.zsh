@@ -48,6 +48,7 @@ run)
     '--listen=[where to serve metrics]:address:'
     '--grpc=[where to serve the API]:address:'
     "--host-root=[where the host's /proc is mounted]:directory:_files -/"
+    '--user=[who runs the command]:user:_users'
     '(--cgroup --host)--pid=[trace a process and its descendants]:process:_pids'
     '(--pid --host)--cgroup=[trace a cgroup and those below it]:cgroup:_files -/'
     '(--pid --cgroup)--host[trace everything]'
