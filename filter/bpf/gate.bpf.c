@@ -133,6 +133,7 @@ int BPF_PROG(gate_fork, struct task_struct* parent, struct task_struct* child) {
   if (!thread || !account) return 0;
   *thread = *elder;
   thread->in_call = false;
+  thread->at_desk = false;
   thread->in_thread_table = false;
   thread->announced_ns = 0;
   thread->unreported_cost = 0;

@@ -24,11 +24,12 @@ struct thread {
   bool in_call;
   __u8 outcome;
   __u8 abi;
+  bool at_desk;
 
   // The slot, and what it was derived from. That is compared again at every call.
-  __u32 slot;
   __u64 css_set;  // its address may be reused, so the v2 cgroup's id is compared too
   __u64 program[2];
+  __u32 slot;
   __u32 generation;
 
   __u32 weight;  // inherited, until the agent plans for the process
@@ -92,11 +93,13 @@ static __always_inline struct thread* find_thread(struct task_struct* task, __u6
 
 // Only the thread itself may move its entry, and only between calls.
 static __always_inline void take_desk(const struct thread* thread, const struct task_struct* task) {
+  if (thread->at_desk) return;
   const __u64 stack = stack_of(task);
   struct desk* desk = desk_for(stack);
   if (!desk || desk->stack || __sync_val_compare_and_swap(&desk->stack, 0, DESK_BEING_SET) != 0)
     return;
   desk->thread = *thread;
+  desk->thread.at_desk = true;
   barrier();
   desk->stack = stack;
 }
@@ -106,6 +109,7 @@ static __always_inline void leave_desk(struct task_struct* task) {
   struct desk* desk = desk_for(stack);
   if (!desk || desk->stack != stack) return;
   struct thread* stored = stored_thread(task, 0);
+  desk->thread.at_desk = false;
   if (stored) *stored = desk->thread;
   barrier();
   desk->stack = 0;
