@@ -14,6 +14,7 @@
 #include <cstring>
 #include <ctime>
 
+#include "filter/nanoseconds.h"
 #include "filter/probe.h"
 #include "filter/shared_memory.h"
 #include "filter/syscalls.h"
@@ -34,7 +35,7 @@ void check(int result, const char* action) {
 std::uint64_t clock_ns(clockid_t clock) {
   timespec now{};
   clock_gettime(clock, &now);
-  return now.tv_sec * 1'000'000'000ULL + now.tv_nsec;
+  return now.tv_sec * kSecondNs + now.tv_nsec;
 }
 
 // Rounds up, so that nothing positive becomes zero.

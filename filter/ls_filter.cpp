@@ -5,13 +5,12 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "filter/nanoseconds.h"
+
 namespace spillway {
 namespace {
 
-constexpr std::uint64_t kSecondNs = 1'000'000'000;
 constexpr double kLeastKeepProbability = 1e-6;
-
-double to_seconds(std::uint64_t nanoseconds) { return static_cast<double>(nanoseconds) * 1e-9; }
 
 // Credits `calls` calls that took `total_ns` in all, each like one that took `sample_ns`.
 void credit(Totals& totals, const FilteredThread::Route& route, std::int64_t result, double calls,

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "agent/system/usage.h"
+#include "filter/nanoseconds.h"
 #include "filter/records.h"
 
 namespace spillway {
@@ -13,7 +14,7 @@ constexpr int kStepsPerClockReading = 8;
 // Less than this is not worth another look at the CPU clock, which takes a syscall.
 constexpr double kNegligibleCpuSeconds = 5e-6;
 // The gate announces a thread again after half of this, so a forgotten one is never missed.
-constexpr std::uint64_t kForgetAfterNs = 2ULL * GATE_ANNOUNCE_EVERY_SECONDS * 1'000'000'000;
+constexpr std::uint64_t kForgetAfterNs = 2 * kSecondNs * GATE_ANNOUNCE_EVERY_SECONDS;
 
 }  // namespace
 

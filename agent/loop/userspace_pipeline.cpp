@@ -5,13 +5,13 @@
 #include <random>
 #include <utility>
 
+#include "filter/nanoseconds.h"
 #include "filter/probe.h"
 #include "loadmanager/timeslice.h"
 
 namespace spillway {
 namespace {
 
-constexpr std::uint64_t kSecondNs = 1'000'000'000;
 constexpr std::uint64_t kForgetAfterNs = 60 * kSecondNs;
 constexpr int kStepsPerClockReading = 64;
 constexpr double kEventsPerCall = 2;
@@ -93,7 +93,7 @@ void UserspacePipeline::adjust_time_slice(const LoadManager& load, const Interva
   since_ratio_changed_.cpu_seconds += interval.cpu_seconds;
   const std::uint64_t now_ns = parts_.gate.now_ns();
   const std::uint64_t left_ns = kSecondNs - (now_ns - parts_.gate.boot_time_ns()) % kSecondNs;
-  if (since_ratio_changed_.seconds < 0.5 || static_cast<double>(left_ns) * 1e-9 > tick_seconds_) {
+  if (since_ratio_changed_.seconds < 0.5 || to_seconds(left_ns) > tick_seconds_) {
     return;
   }
   const Interval past = std::exchange(since_ratio_changed_, {});
@@ -106,8 +106,7 @@ void UserspacePipeline::adjust_time_slice(const LoadManager& load, const Interva
 void UserspacePipeline::settle(bool last) {
   parts_.inspector.threads().settle_threads();
   parts_.inspector.renew_lookup_budget();
-  // Falco counts the events that it loses, and not whose they were.
-  const std::uint64_t lost = (events_lost_to_full_rings() + 1) / 2;
+  const std::uint64_t lost = calls_in(events_lost_to_full_rings());
   if (lost > lost_calls_) {
     parts_.analyzer.program({})->fresh.calls.lost += lost - std::exchange(lost_calls_, lost);
   }
