@@ -83,6 +83,12 @@ class Process:
     def send_signal(self, number: signal.Signals) -> None:
         os.kill(self.pid, number)
 
+    def send(self, text: str) -> None:
+        """Writes `text` to standard input."""
+        assert self._child.stdin
+        self._child.stdin.write(text.encode())
+        self._child.stdin.flush()
+
     def release(self, text: str = "") -> None:
         """Writes `text` to standard input and closes it."""
         stdin = self._child.stdin

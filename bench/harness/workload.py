@@ -36,6 +36,10 @@ class Workload:
             elif value:
                 self.command.append(flag)
 
+    @property
+    def has_ended(self) -> bool:
+        return self._truth.exists() and self._truth.read_text().endswith("}\n")
+
     def truth(self) -> Truth:
         """Available once the run has ended."""
         raw = json.loads(self._truth.read_text())
