@@ -1,5 +1,6 @@
 add_subdirectory(system)
 add_subdirectory(analyzer)
+add_subdirectory(capture)
 add_subdirectory(sinsp)
 add_subdirectory(export)
 add_subdirectory(containers)

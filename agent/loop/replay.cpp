@@ -2,10 +2,16 @@
 
 #include <spdlog/spdlog.h>
 
+#include <chrono>
+#include <cstdlib>
 #include <map>
 #include <stdexcept>
 #include <utility>
 
+#include "agent/capture/crash_guard.h"
+#include "agent/capture/errors.h"
+#include "agent/capture/input.h"
+#include "agent/capture/reader.h"
 #include "agent/loop/planner.h"
 #include "agent/loop/settings_loading.h"
 #include "agent/loop/userspace_pipeline.h"
@@ -15,6 +21,7 @@ namespace spillway {
 namespace {
 
 constexpr std::uint64_t kSecondNs = 1'000'000'000;
+constexpr std::chrono::seconds kLongestBlockTime(20);  // of CPU; a huge process list takes a few
 
 // Drop probabilities by the capture's second, as counted by Pass, and by process.
 using Schedule = std::map<std::pair<std::uint64_t, std::int64_t>, double>;
@@ -23,10 +30,12 @@ using Schedule = std::map<std::pair<std::uint64_t, std::int64_t>, double>;
 // the demand it sees would call for.
 class Pass : private EventFilter {
  public:
-  Pass(const ReplayOptions& options, const Settings& settings, Schedule schedule)
+  Pass(CaptureInput& input, const ReplayOptions& options, const Settings& settings,
+       Schedule schedule)
       : keep_(options.keep),
         policy_(load_policy(settings.policy)),
         schedule_(std::move(schedule)),
+        reader_(input.from_start()),
         analyzer_(settings.metrics),
         inspector_(analyzer_),
         filter_(inspector_.threads(), options.seed) {
@@ -39,22 +48,20 @@ class Pass : private EventFilter {
       process->active = true;
       active_.push_back(process);
     });
-    try {
-      inspector_.open_capture(options.capture);
-    } catch (const std::runtime_error& error) {
-      throw std::runtime_error(
-          fmt::format("cannot replay {}: {}; give a .scap file, plain or gzipped",
-                      printable(options.capture), error.what()));
-    }
+    inspector_.open_capture(reader_);
     inspector_.tap(*this);
   }
 
   ReplayResult read() {
     ReplayResult result;
+    const CapturePosition& position = reader_.position();
     try {
+      const CrashGuard guard(position, kLongestBlockTime);
       while (parse_next_event(inspector_, filter_) != Inspector::Step::kEnd) continue;
-    } catch (const std::runtime_error& error) {
-      result.damage = fmt::format("stopped after {} events: {}", events_, error.what());
+    } catch (const CaptureDamage& damage) {
+      result.damage =
+          fmt::format("stopped at byte {}{} after {} events: {}", position.offset,
+                      position.unzipped ? " (unzipped)" : "", position.events, damage.what());
     }
     end_second(true);
     for (const ContainerSighting& sighting : analyzer_.containers().take_sightings()) {
@@ -70,8 +77,10 @@ class Pass : private EventFilter {
 
  private:
   bool admit(const ppm_evt_hdr& event) override {
-    ++events_;
-    // Captures that were joined end to end jump in time, either way.
+    // The time between captures that were joined end to end belongs to neither.
+    if (section_ != reader_.position().sections) last_ns_ = 0;
+    section_ = reader_.position().sections;
+    // The clock may have been set while recording, either way.
     if (const std::optional<std::uint64_t> now_ns = time_of_call(event)) {
       if (last_ns_ != 0 && *now_ns > last_ns_) elapsed_ns_ += *now_ns - last_ns_;
       if (*now_ns > last_ns_ || last_ns_ - *now_ns > kSecondNs) last_ns_ = *now_ns;
@@ -109,28 +118,45 @@ class Pass : private EventFilter {
   std::unique_ptr<Policy> policy_;
   Schedule schedule_;
   Schedule planned_;
+  CaptureReader reader_;
   Analyzer analyzer_;
   Inspector inspector_;
   LsFilter filter_;
   std::vector<std::shared_ptr<Process>> active_;
-  std::uint64_t events_ = 0;
+  std::uint64_t section_ = 0;
   std::uint64_t last_ns_ = 0;
   std::uint64_t elapsed_ns_ = 0;
   std::uint64_t second_ = 0;
 };
 
-}  // namespace
+std::string temporary_directory() {
+  const char* given = std::getenv("TMPDIR");
+  return given && *given ? given : "/tmp";
+}
 
 // A live agent plans from the past. A capture can be read twice, so each second gets the plan for
 // its own demand, and even the first second is shed.
-ReplayResult replay(const ReplayOptions& options, const Settings& settings) {
+ReplayResult read_capture(const ReplayOptions& options, const Settings& settings) {
+  CaptureInput input(options.capture, /*reread=*/options.keep < 1, temporary_directory());
   Schedule schedule;
   if (options.keep < 1) {
-    Pass survey(options, settings, {});
+    Pass survey(input, options, settings, {});
     survey.read();
     schedule = survey.take_planned();
   }
-  ReplayResult result = Pass(options, settings, std::move(schedule)).read();
+  return Pass(input, options, settings, std::move(schedule)).read();
+}
+
+}  // namespace
+
+ReplayResult replay(const ReplayOptions& options, const Settings& settings) {
+  ReplayResult result;
+  try {
+    result = read_capture(options, settings);
+  } catch (const CaptureRefusal& refusal) {
+    const std::string name = options.capture == "-" ? "standard input" : printable(options.capture);
+    throw std::runtime_error(fmt::format("cannot replay {}: {}", name, refusal.what()));
+  }
   AgentSnapshot& agent = result.snapshot.agent;
   agent.version = SPILLWAY_VERSION;
   agent.shedding = to_string(options.keep < 1 ? SheddingMode::kUserspace : SheddingMode::kOff);

@@ -9,8 +9,8 @@
 namespace spillway {
 
 struct ReplayOptions {
-  std::string capture;
-  double keep = 1;  // the share of each second's reads and writes that the policy may keep
+  std::string capture;  // "-" is standard input
+  double keep = 1;      // the share of each second's reads and writes that the policy may keep
   std::uint64_t seed = 1;
 };
 

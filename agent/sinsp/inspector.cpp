@@ -10,7 +10,9 @@
 #include <stdexcept>
 #include <utility>
 
+#include "agent/capture/errors.h"
 #include "agent/sinsp/announcements.h"
+#include "agent/sinsp/capture_feed.h"
 #include "agent/sinsp/container_records.h"
 #include "agent/sinsp/traced_thread.h"
 #include "agent/system/text.h"
@@ -37,6 +39,10 @@ libsinsp::events::set<ppm_sc_code> codes_of_interest() {
     codes.insert(scap_native_id_to_ppm_sc(syscall.number));
   }
   return codes;
+}
+
+[[noreturn]] void fail_to_parse(std::string_view why) {
+  throw CaptureDamage(fmt::format("an event cannot be parsed ({})", printable(why)));
 }
 
 }  // namespace
@@ -89,10 +95,10 @@ void Inspector::open_probe(const std::string& host_root, unsigned most_rings) {
   sinsp_->m_thread_manager->set_last_flush_time_ns(std::numeric_limits<std::int64_t>::max());
 }
 
-void Inspector::open_capture(const std::string& path) {
+void Inspector::open_capture(CaptureReader& reader) {
   sinsp_->set_import_users(true);
   try {
-    sinsp_->open_savefile(path);
+    feed_ = std::make_unique<CaptureFeed>(*sinsp_, reader);
   } catch (const sinsp_exception& error) {
     throw std::runtime_error(printable(error.what()));
   }
@@ -159,18 +165,22 @@ Inspector::Step Inspector::step() {
   try {
     status = sinsp_->next(&event);
     if (status == SCAP_SUCCESS) {
-      // Opening a capture reads its first event, before there is a tap.
-      if (!tap_->has_read()) tap_->filter().admit(*event->get_scap_evt());
       threads_->follow(*event);
       if (calls_.is_watching()) threads_->show(*event, tap_->filter().weight(), calls_);
     }
   } catch (const sinsp_exception& error) {
-    if (sinsp_->is_capture()) throw std::runtime_error(printable(error.what()));
+    if (feed_) fail_to_parse(error.what());
     // One event that libsinsp cannot parse must not stop the agent. The call is counted already.
     const bool first = !std::exchange(has_skipped_an_event_, true);
     spdlog::log(first ? spdlog::level::warn : spdlog::level::debug, "libsinsp skipped an event: {}",
                 printable(error.what()));
     return Step::kSkipped;
+  } catch (const std::out_of_range&) {
+    if (feed_) fail_to_parse("it lacks a parameter");
+    throw;
+  } catch (const Json::Exception& error) {
+    if (feed_) fail_to_parse(error.what());
+    throw;
   }
   switch (status) {
     case SCAP_SUCCESS:
@@ -180,8 +190,10 @@ Inspector::Step Inspector::step() {
     case SCAP_TIMEOUT:
       return Step::kEmpty;
     case SCAP_EOF:
+      if (feed_) feed_->check_end();
       return Step::kEnd;
     default:
+      if (feed_) fail_to_parse(sinsp_->getlasterr());
       throw std::runtime_error(printable(sinsp_->getlasterr()));
   }
 }

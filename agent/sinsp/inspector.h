@@ -17,6 +17,9 @@
 
 namespace spillway {
 
+class CaptureFeed;
+class CaptureReader;
+
 // The adapter around libsinsp. Its types and exceptions stop in this folder: failures leave as
 // std::runtime_error. There can be one open Inspector at a time.
 class Inspector {
@@ -33,7 +36,8 @@ class Inspector {
 
   // Loads Falco's probe without attaching it, and reads nothing about any process.
   void open_probe(const std::string& host_root, unsigned most_rings);
-  void open_capture(const std::string& path);
+  // `reader` must outlive the calls to `step`, which throws CaptureDamage or CaptureRefusal.
+  void open_capture(CaptureReader& reader);
 
   // Every event passes `filter`, which must outlive the calls to `step`.
   void tap(EventFilter& filter);
@@ -66,6 +70,7 @@ class Inspector {
   bool may_read_proc(std::int64_t tid);
 
   std::unique_ptr<ThreadFactory> factory_;
+  std::unique_ptr<CaptureFeed> feed_;
   std::unique_ptr<sinsp> sinsp_;
   std::unique_ptr<FilterCompiler> filters_;
   CallWatcher calls_;

@@ -20,6 +20,7 @@ from harness.summary import CHANNELS, Channel, Io
 _EPOCH_NS = 1_700_000_000 * 10**9
 _CALL_NS = 2_000
 _AF_INET, _SOCK_STREAM, _O_RDWR = 2, 1, 3  # in Falco's own numbering
+_FILE_DESCRIPTOR, _IPV4_INTERFACE = 16, 1
 
 
 class _Block(IntEnum):
@@ -27,6 +28,9 @@ class _Block(IntEnum):
     MACHINE = 0x201
     PROCESSES = 0x215
     EVENT = 0x216
+    DESCRIPTORS = 0x218
+    INTERFACES = 0x219
+    USERS = 0x220
 
 
 class _Call(IntEnum):
@@ -58,10 +62,21 @@ def _endpoint(address: str, port: int) -> bytes:
     return ipaddress.IPv4Address(address).packed + struct.pack("<H", port)
 
 
-def _block(kind: _Block, body: bytes) -> bytes:
+def _entry(body: bytes) -> bytes:
+    return _u32(len(body) + 4) + body
+
+
+def block(kind: int, body: bytes) -> bytes:
     body += bytes(-len(body) % 4)
     length = _u32(len(body) + 12)
     return _u32(kind) + length + body + length
+
+
+def with_comment(original: bytes, comment: str) -> bytes:
+    """A section or event block as Wireshark saves it: the comment, then the end of options."""
+    option = struct.pack("<H", 1) + _text(comment)
+    option += bytes(-len(option) % 4)
+    return block(int.from_bytes(original[:4], "little"), original[8:-4] + option + bytes(4))
 
 
 @dataclass(frozen=True)
@@ -80,12 +95,20 @@ class CapturedProcess:
         self.calls = 0
         self.io: dict[Channel, Io] = dict.fromkeys(CHANNELS, Io())
         self.events: list[tuple[int, bytes]] = []
+        self.inherited: list[bytes] = []
         self._now_ns = _EPOCH_NS
         self._open: set[int] = set()
 
     def sleep_until(self, seconds: float) -> None:
         """Counts from the start of the capture."""
         self._now_ns = max(self._now_ns, _EPOCH_NS + round(seconds * 1e9))
+
+    def inherit(self, path: str) -> Descriptor:
+        """A file that was open before the capture began."""
+        file = self._allocate("file")
+        fields = struct.pack("<qQBI", file.fd, zlib.crc32(path.encode()), _FILE_DESCRIPTOR, _O_RDWR)
+        self.inherited.append(_entry(fields + _text(path)))
+        return file
 
     def open(self, path: str) -> Descriptor:
         file = self._allocate("file")
@@ -123,6 +146,17 @@ class CapturedProcess:
         self._call(_Call.WRITE, [_i64(descriptor.fd), _u32(max(result, 1))], [_i64(result), b""])
         self._credit((descriptor.kind, "write"), result)
 
+    def event(self, event_type: int, parameters: list[bytes]) -> None:
+        """Records any event, and adds nothing to the totals."""
+        lengths = struct.pack(f"<{len(parameters)}H", *map(len, parameters))
+        body = lengths + b"".join(parameters)
+        header = struct.pack(
+            "<QQIHI", self._now_ns, self.pid, 26 + len(body), event_type, len(parameters)
+        )
+        cpu = bytes(2)
+        self.events.append((self._now_ns, block(_Block.EVENT, cpu + header + body)))
+        self._now_ns += _CALL_NS
+
     def entry(self) -> bytes:
         """Its row in the process list, without the optional fields at the end."""
         cgroup = f"/docker/{self.container_id:0<64}" if self.container_id else "/"
@@ -139,7 +173,7 @@ class CapturedProcess:
                 _text("/"),  # root
             ]
         )
-        return _u32(len(body) + 4) + body
+        return _entry(body)
 
     def _allocate(self, kind: str) -> Descriptor:
         fd = next(fd for fd in itertools.count(3) if fd not in self._open)
@@ -153,37 +187,55 @@ class CapturedProcess:
     def _call(self, call: _Call, on_enter: list[bytes], on_exit: list[bytes]) -> None:
         self.calls += 1
         for event_type, parameters in ((call.value, on_enter), (call.value + 1, on_exit)):
-            lengths = struct.pack(f"<{len(parameters)}H", *map(len, parameters))
-            body = lengths + b"".join(parameters)
-            header = struct.pack(
-                "<QQIHI", self._now_ns, self.pid, 26 + len(body), event_type, len(parameters)
-            )
-            cpu = bytes(2)
-            self.events.append((self._now_ns, _block(_Block.EVENT, cpu + header + body)))
-            self._now_ns += _CALL_NS
+            self.event(event_type, parameters)
 
 
 class Capture:
     def __init__(self) -> None:
         self.processes: list[CapturedProcess] = []
+        self._tables: list[bytes] = []
 
     def process(self, name: str, container_id: str = "") -> CapturedProcess:
         self.processes.append(CapturedProcess(1000 + len(self.processes), name, container_id))
         return self.processes[-1]
 
-    def write(self, path: Path) -> Path:
-        """Gzips the capture if the name ends in .gz."""
-        events = sorted(event for process in self.processes for event in process.events)
-        blocks = [
-            _block(_Block.SECTION, struct.pack("<IHHq", 0x1A2B3C4D, 1, 2, -1)),
-            _block(
+    def describe_host(self, address: str, user: str) -> None:
+        """Adds a list of one interface, and a list of one user and that user's group."""
+        packed = ipaddress.IPv4Address(address).packed
+        interface = struct.pack("<HH4sIIQ4s", _IPV4_INTERFACE, 4, packed, 0xFFFFFF, 0, 0, b"eth0")
+        account = struct.pack("<BII", 0, 0, 0) + b"".join(map(_text, (user, "/", "/bin/sh")))
+        group = struct.pack("<BI", 1, 0) + _text(user)
+        self._tables = [
+            block(_Block.INTERFACES, _u32(len(interface)) + interface),
+            block(_Block.USERS, _entry(account) + _entry(group)),
+        ]
+
+    def header_blocks(self) -> list[bytes]:
+        return [
+            block(_Block.SECTION, struct.pack("<IHHq", 0x1A2B3C4D, 1, 2, -1)),
+            block(
                 _Block.MACHINE,
                 struct.pack("<IQQ128s4Q", 2, 2**32, 2**22, b"generated", _EPOCH_NS, 0, 0, 0),
             ),
-            _block(_Block.PROCESSES, b"".join(process.entry() for process in self.processes)),
-            *(block for _, block in events),
+            *self._tables,
+            block(_Block.PROCESSES, b"".join(process.entry() for process in self.processes)),
+            *(
+                block(_Block.DESCRIPTORS, _i64(process.pid) + b"".join(process.inherited))
+                for process in self.processes
+                if process.inherited
+            ),
         ]
-        data = b"".join(blocks)
+
+    def event_blocks(self) -> list[bytes]:
+        events = sorted(event for process in self.processes for event in process.events)
+        return [event for _, event in events]
+
+    def __bytes__(self) -> bytes:
+        return b"".join(self.header_blocks() + self.event_blocks())
+
+    def write(self, path: Path) -> Path:
+        """Gzips the capture if the name ends in .gz."""
+        data = bytes(self)
         path.write_bytes(gzip.compress(data, 1) if path.suffix == ".gz" else data)
         return path
 

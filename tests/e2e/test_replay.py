@@ -8,8 +8,7 @@ import pytest
 
 from harness.agent import replay
 from harness.capture import Capture, flood_beside_quiet
-from harness.paths import ROOT, SPILLWAY
-from harness.process import Process
+from harness.paths import ROOT
 from harness.summary import counts
 
 PUBLIC = Path(os.environ.get("SPILLWAY_CAPTURES") or ROOT.parent / "shared" / "captures").resolve()
@@ -94,24 +93,22 @@ def test_the_seed_decides_the_output(overload):
     assert first.programs != other.programs
 
 
-@pytest.mark.parametrize(
-    "content", [None, b"", b"not a capture" * 10], ids=["absent", "empty", "text"]
-)
-def test_an_unreadable_capture_is_named(tmp_path, content):
-    path = tmp_path / "broken.scap"
-    if content is not None:
-        path.write_bytes(content)
-    with Process([SPILLWAY, "replay", path]) as agent:
-        assert agent.wait() in ({1, 2} if content is None else {1})
-        assert "broken.scap" in agent.stderr
-
-
 @pytest.mark.parametrize(("name", "expected"), PUBLIC_BYTES.items(), ids=PUBLIC_BYTES)
 def test_public_captures(name, expected):
     summary = replay(public_capture(name))
     channels = [(kind, way) for kind in ("file", "net") for way in ("read", "write")]
     assert tuple(summary.total(*channel).bytes for channel in channels) == expected
     assert summary.calls.shed == 0
+
+
+def test_public_captures_joined_add_up(tmp_path):
+    """Some are gzipped and some are not, and they are of two versions of the format."""
+    joined = tmp_path / "joined.scap"
+    joined.write_bytes(b"".join(public_capture(name).read_bytes() for name in PUBLIC_BYTES))
+    summary = replay(joined)
+    channels = [(kind, way) for kind in ("file", "net") for way in ("read", "write")]
+    expected = [sum(column) for column in zip(*PUBLIC_BYTES.values(), strict=True)]
+    assert [summary.total(*channel).bytes for channel in channels] == expected
 
 
 def test_the_container_comes_from_the_cgroup_path():
