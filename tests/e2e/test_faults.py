@@ -110,7 +110,8 @@ def test_after_sigkill_no_program_stays_loaded_and_the_workload_runs_on(workload
         details = [path.read_text() for path in Path(f"/proc/{agent.pid}/fdinfo").glob("*")]
         links = [text for text in details if "link_id" in text]
         programs = set(re.findall(r"prog_id:\s+(\d+)", "".join(links)))
-        assert len(programs) >= 4 and all(map(is_loaded, programs))
+        assert len(programs) >= 4
+        assert all(map(is_loaded, programs))
         agent.send_signal(signal.SIGKILL)
         wait_until(lambda: not any(map(is_loaded, programs)), "the kernel to unload the gate")
         assert agent.wait() == -signal.SIGKILL  # which closes the workload's standard input

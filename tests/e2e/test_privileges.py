@@ -52,7 +52,7 @@ def test_no_thread_keeps_more_than_it_needs(tmp_path, mode, kept):
     options = ["--shedding", mode, "--config", config, "--grpc", f"unix:{tmp_path}/api.sock"]
     with Process(["cat"]) as subject, Agent(subject.pid, *options) as agent:
         agent.wait_until_tracing()
-        assert len(os.listdir(f"/proc/{agent.pid}/task")) > 3
+        assert len(list(Path(f"/proc/{agent.pid}/task").iterdir())) > 3
         assert capabilities(agent) == kept
         subject.release("x" * 100)
         assert agent.finish().total("file", "write").bytes == 100
@@ -67,12 +67,11 @@ def test_files_in_another_users_home_still_work(tmp_path):
     summary.write_text("old")
     for path in (config, summary, home):
         os.chown(path, NOBODY.pw_uid, NOBODY.pw_gid)
-    with Process(["cat"]) as subject:
-        with Agent(subject.pid, "--config", config) as agent:
-            agent.wait_until_tracing()
-            assert capabilities(agent) == SYS_NICE | DAC_READ_SEARCH
-            config.write_text("set_point: 30m")
-            agent.wait_for_log("settings reloaded: 30 millicores")
+    with Process(["cat"]) as subject, Agent(subject.pid, "--config", config) as agent:
+        agent.wait_until_tracing()
+        assert capabilities(agent) == SYS_NICE | DAC_READ_SEARCH
+        config.write_text("set_point: 30m")
+        agent.wait_for_log("settings reloaded: 30 millicores")
     with Process([SPILLWAY, "run", "--listen", "off", "--summary", summary, "--", "true"]) as agent:
         assert agent.wait() == 0, agent.stderr
     assert summary.read_text().startswith("{")
