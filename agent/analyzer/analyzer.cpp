@@ -38,7 +38,9 @@ ProgramKey Analyzer::identify(std::string name, std::span<const std::string_view
   for (const std::string_view path : cgroups) {
     const CgroupIdentity identity = identify_cgroup(path);
     if (!identity.container_id.empty()) {
-      containers_.meet({identity.container_id, std::string(path)}, repair_utf8(identity.pod_uid));
+      if (!containers_.meet({identity.container_id, std::string(path)}, identity.pod_uid)) {
+        ++overflows_.containers;
+      }
       return {key.name, identity.container_id};
     }
     if (key.systemd_unit.empty()) key.systemd_unit = repair_utf8(identity.systemd_unit);
@@ -57,6 +59,9 @@ void Analyzer::set_resources(const Census& census) {
 
 std::shared_ptr<Program> Analyzer::program(ProgramKey key) {
   key.name = key.name.empty() ? kUnknownName : repair_utf8(key.name);
+  // A process may call itself (other). It joins the real one, or each unit would have its own,
+  // and those are exempt from the bound on series.
+  if (key.name == kOtherName) key.systemd_unit.clear();
   if (programs_.size() < most_programs_ || programs_.contains(key)) return find_or_add(key);
   ++series_folded_;
   return other_in(key.container_id);
@@ -123,9 +128,10 @@ void Analyzer::settle(double now_seconds, bool last) {
     for (Detail& detail : program->details) detail.expire(expired_before);
     if (program->last_active_seconds < expired_before) budget_.release(*program);
   }
-  forgotten_containers_ = containers_.settle(expired_before, budget_);
+  containers_.settle(now_seconds, expired_before, budget_);
   for (CustomMetric& metric : custom_metrics_) metric.settle(now_seconds, expired_before);
   if (programs_.size() > most_programs_ / 2) forget_ended_programs();
+  forget_surplus_names();
 }
 
 void Analyzer::add_to_series(Program& program, double now_seconds) {
@@ -164,6 +170,26 @@ void Analyzer::forget_ended_programs() {
   }
 }
 
+// metrics.max_series bounds the detail of the programs that have series. The others' is kept only
+// for the summary, so here the longest idle lose theirs.
+void Analyzer::forget_surplus_names() {
+  std::size_t names = 0;
+  for (const auto& [key, program] : programs_) names += program->exported ? 0 : program->names();
+  if (names <= kMostUnexportedNames) return;
+
+  std::vector<Program*> unexported;
+  for (const auto& [key, program] : programs_) {
+    if (!program->exported) unexported.push_back(program.get());
+  }
+  std::ranges::sort(unexported, {}, &Program::last_active_seconds);
+  for (Program* program : unexported) {
+    if (names <= kMostUnexportedNames) break;
+    names -= program->names();
+    overflows_.detail += program->names();
+    for (Detail& detail : program->details) detail.forget_names();
+  }
+}
+
 ProgramSnapshot Analyzer::describe(const Program& program, bool exported) const {
   ProgramSnapshot row{.program = program.key.name,
                       .container_id = program.key.container_id,
@@ -180,7 +206,8 @@ Snapshot Analyzer::describe_all_but_programs(bool exported) const {
   Snapshot snapshot{.host = host_,
                     .host_resources = host_resources_,
                     .containers = containers_.snapshot(!exported),
-                    .series_folded = series_folded_};
+                    .series_folded = series_folded_,
+                    .overflows = overflows_};
   for (const CustomMetric& metric : custom_metrics_) {
     snapshot.custom_metrics.push_back(metric.snapshot(!exported));
   }

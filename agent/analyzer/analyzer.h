@@ -21,6 +21,9 @@ namespace spillway {
 // moment.
 class Analyzer {
  public:
+  // Of files and endpoints, over all the programs that have no series.
+  static constexpr std::size_t kMostUnexportedNames = 50'000;
+
   explicit Analyzer(const MetricsSettings& settings);
 
   // Whose a process with this name in these cgroups is. Takes note of a container that is new.
@@ -37,9 +40,10 @@ class Analyzer {
   void set_resources(const Census& census);
 
   ContainerTable& containers() { return containers_; }
-  std::vector<std::string> take_forgotten_containers() {
-    return std::exchange(forgotten_containers_, {});
-  }
+  std::vector<std::string> take_forgotten_containers() { return containers_.take_forgotten(); }
+
+  // For whoever owns a table to count in.
+  Overflows& overflows() { return overflows_; }
 
   // Closes an interval: takes every program's fresh totals and shares them out among its detail.
   void settle(double now_seconds, bool last = false);
@@ -58,6 +62,7 @@ class Analyzer {
   ProgramSnapshot describe(const Program& program, bool exported) const;
   Snapshot describe_all_but_programs(bool exported) const;
   void forget_ended_programs();
+  void forget_surplus_names();
 
   MetricsSettings settings_;
   std::size_t most_programs_;
@@ -66,10 +71,10 @@ class Analyzer {
   std::uint64_t programs_added_ = 0;
   std::deque<CustomMetric> custom_metrics_;
   ContainerTable containers_;
-  std::vector<std::string> forgotten_containers_;
   Totals host_;
   Resources host_resources_;
   std::uint64_t series_folded_ = 0;
+  Overflows overflows_;
 };
 
 }  // namespace spillway

@@ -4,15 +4,19 @@
 
 namespace spillway {
 
-void ContainerTable::meet(ContainerSighting sighting, const std::string& pod_uid) {
-  if (entries_.size() >= kMostContainers || entries_.contains(sighting.id)) return;
+bool ContainerTable::meet(ContainerSighting sighting, const std::string& pod_uid) {
+  if (entries_.contains(sighting.id)) return true;
+  if (entries_.size() >= kMostContainers) return false;
+  std::erase(forgotten_, sighting.id);
   entries_[sighting.id].row.info = {.id = sighting.id, .pod_uid = pod_uid};
   sightings_.push_back(std::move(sighting));
+  return true;
 }
 
 void ContainerTable::describe(ContainerInfo info) {
   const auto found = entries_.find(info.id);
-  if (found == entries_.end()) return;
+  // A runtime that was down may answer for a container that has been forgotten meanwhile.
+  if (found == entries_.end()) return forgotten_.push_back(std::move(info.id));
   ContainerInfo& known = found->second.row.info;
   if (info.pod_uid.empty()) info.pod_uid = known.pod_uid;
   known = std::move(info);
@@ -25,21 +29,28 @@ void ContainerTable::add(const std::string& id, const Totals& fresh, const Resou
   found->second.row.totals += fresh;
   found->second.counting += resources;
   found->second.last_active_seconds = now_seconds;
+  found->second.ever_active = true;
 }
 
-std::vector<std::string> ContainerTable::settle(double expired_before_seconds,
-                                                SeriesBudget& budget) {
-  std::vector<std::string> forgotten;
-  for (auto& [id, entry] : entries_) {
+void ContainerTable::settle(double now_seconds, double expired_before_seconds,
+                            SeriesBudget& budget) {
+  for (auto at = entries_.begin(); at != entries_.end();) {
+    Entry& entry = at->second;
     entry.row.resources = std::exchange(entry.counting, {});
-    const bool expired = entry.last_active_seconds < expired_before_seconds;
+    // One that is never credited, as when its programs all fold, expires from when it was met.
+    if (!entry.last_active_seconds) entry.last_active_seconds = now_seconds;
+    const bool expired = *entry.last_active_seconds < expired_before_seconds;
     if (expired && std::exchange(entry.exported, false)) budget.release_container();
-    if (!expired && !entry.exported) entry.exported = budget.try_add_container();
-    const bool crowded = entries_.size() - forgotten.size() > kMostContainers / 4;
-    if (expired && crowded && entry.last_active_seconds > 0) forgotten.push_back(id);
+    if (!expired && entry.ever_active && !entry.exported) {
+      entry.exported = budget.try_add_container();
+    }
+    if (expired && entries_.size() > kMostContainers / 4) {
+      forgotten_.push_back(at->first);
+      at = entries_.erase(at);
+    } else {
+      ++at;
+    }
   }
-  for (const std::string& id : forgotten) entries_.erase(id);
-  return forgotten;
 }
 
 void ContainerTable::label(ProgramSnapshot& program) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -13,18 +14,20 @@ namespace spillway {
 // Each container's metadata, and its totals, which outlive its programs.
 class ContainerTable {
  public:
-  // Past this many, the containers that have expired are forgotten and new ones have only an id.
+  // Past a quarter of this, those that have expired are forgotten.
   static constexpr std::size_t kMostContainers = 4096;
 
-  void meet(ContainerSighting sighting, const std::string& pod_uid);
+  // False if there is no room for it, which leaves it only its id.
+  bool meet(ContainerSighting sighting, const std::string& pod_uid);
   std::vector<ContainerSighting> take_sightings() { return std::exchange(sightings_, {}); }
   void describe(ContainerInfo info);
 
   // Call for each of a container's programs, and then `settle`.
   void add(const std::string& id, const Totals& fresh, const Resources& resources,
            double now_seconds);
-  // Returns the ids that it has forgotten.
-  std::vector<std::string> settle(double expired_before_seconds, SeriesBudget& budget);
+  void settle(double now_seconds, double expired_before_seconds, SeriesBudget& budget);
+  // The ids that other tables should forget too.
+  std::vector<std::string> take_forgotten() { return std::exchange(forgotten_, {}); }
 
   void label(ProgramSnapshot& program) const;
   std::vector<ContainerSnapshot> snapshot(bool with_unexported) const;
@@ -33,12 +36,14 @@ class ContainerTable {
   struct Entry {
     ContainerSnapshot row;
     Resources counting;
-    double last_active_seconds = 0;
+    std::optional<double> last_active_seconds;
+    bool ever_active = false;
     bool exported = false;
   };
 
   std::map<std::string, Entry> entries_;
   std::vector<ContainerSighting> sightings_;
+  std::vector<std::string> forgotten_;
 };
 
 }  // namespace spillway

@@ -88,6 +88,8 @@ Estimate Detail::Share::estimate() const {
 Detail::Entry& Detail::entry_for(std::string_view name) {
   if (name.empty()) return unknown_;
   if (const auto found = entries_.find(name); found != entries_.end()) return found->second;
+  if (name == kOtherName) return other_;
+  if (name == kUnknownName) return unknown_;
   if (entries_.size() < kMostCandidates) return entries_[repair_utf8(name)];
   // The table is full, but the name may be in it as repaired. ASCII needs no repair.
   if (std::ranges::all_of(name, [](unsigned char byte) { return byte < 0x80; })) return other_;
@@ -110,6 +112,7 @@ void Detail::settle(const IoTotals& total, double now_seconds, bool last) {
   };
   Samples all;
   for_each_entry([&](Entry& entry) {
+    entry.newly_named = false;
     if (entry.pending.count == 0) return;
     all.bytes += entry.pending.bytes;
     all.operations += entry.pending.operations;
@@ -117,6 +120,7 @@ void Detail::settle(const IoTotals& total, double now_seconds, bool last) {
     entry.last_used_seconds = now_seconds;
     entry.expired = false;
   });
+  end_absences(now_seconds);
   choose_names();
 
   Divider bytes(all.bytes, total.bytes + surplus_bytes_);
@@ -149,39 +153,55 @@ void Detail::settle(const IoTotals& total, double now_seconds, bool last) {
   });
 }
 
-Detail::Entry* Detail::weakest_named() {
-  const auto strength = [](const Entry& entry) {
-    return std::pair(!entry.expired, entry.candidate_bytes);
+Detail::Item* Detail::weakest_named() {
+  const auto strength = [](const Item& item) {
+    return std::pair(!item.second.expired, item.second.candidate_bytes);
   };
-  Entry* weakest = nullptr;
-  for (auto& [name, entry] : entries_) {
-    if (entry.named && (!weakest || strength(entry) < strength(*weakest))) weakest = &entry;
+  Item* weakest = nullptr;
+  for (Item& item : entries_) {
+    if (item.second.named && (!weakest || strength(item) < strength(*weakest))) weakest = &item;
   }
   return weakest;
 }
 
-void Detail::unname(Entry& entry) {
+void Detail::unname(Item& item) {
+  auto& [name, entry] = item;
   (entry.expired ? displaced_after_expiry_ : other_.share) += std::exchange(entry.share, {});
+  if (!entry.newly_named) absences_.push_back({.name_hash = Hash()(name)});
   entry.named = false;
   entry.candidate_bytes = 0;
   --named_;
+}
+
+void Detail::end_absences(double now_seconds) {
+  for (Absence& absence : absences_) {
+    absence.since_seconds = absence.since_seconds.value_or(now_seconds);
+  }
+  std::erase_if(absences_, [&](const Absence& absence) {
+    return now_seconds - absence.since_seconds.value_or(now_seconds) > kAbsenceSeconds;
+  });
 }
 
 // A candidate needs twice the bytes of the entry that it displaces, so that equals do not churn.
 void Detail::choose_names() {
   std::vector<Entry*> candidates;
   for (auto& [name, entry] : entries_) {
-    if (!entry.named && entry.pending.count > 0) candidates.push_back(&entry);
+    if (entry.named || entry.pending.count == 0) continue;
+    if (std::ranges::find(absences_, Hash()(name), &Absence::name_hash) != absences_.end())
+      continue;
+    candidates.push_back(&entry);
   }
   std::ranges::sort(candidates, std::greater(), &Entry::candidate_bytes);
   for (Entry* candidate : candidates) {
+    if (absences_.size() >= kMostCandidates) return;  // each name may become one more
     if (named_ >= most_named_) {
-      Entry* weakest = weakest_named();
+      Item* weakest = weakest_named();
       if (!weakest) return;
-      if (!weakest->expired && candidate->candidate_bytes <= 2 * weakest->candidate_bytes) return;
+      const Entry& holder = weakest->second;
+      if (!holder.expired && candidate->candidate_bytes <= 2 * holder.candidate_bytes) return;
       unname(*weakest);
     }
-    candidate->named = true;
+    candidate->named = candidate->newly_named = true;
     ++named_;
   }
 }
@@ -193,6 +213,13 @@ void Detail::add_to_other(const IoTotals& total) {
 void Detail::limit_named(std::size_t count) {
   most_named_ = std::min(count, kMostNamed);
   while (named_ > most_named_) unname(*weakest_named());
+}
+
+void Detail::forget_names() {
+  for (Item& item : entries_) {
+    if (item.second.named) unname(item);
+  }
+  entries_ = Entries();
 }
 
 void Detail::expire(double before_seconds) {

@@ -2,9 +2,11 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include "agent/analyzer/snapshot.h"
 
@@ -20,6 +22,9 @@ class Detail {
  public:
   static constexpr std::size_t kMostNamed = 32;
   static constexpr std::size_t kMostCandidates = 256;
+  // A name that is given again counts from 0. It waits out any usual interval between scrapes
+  // first, so that no scraper sees its counter fall.
+  static constexpr double kAbsenceSeconds = 120;
 
   // An empty name is unknown. `weight` is how many calls the sample stands for.
   void add_sample(std::string_view name, double bytes, double weight, bool is_operation);
@@ -38,6 +43,10 @@ class Detail {
   // Stops exporting the entries last used before then. They stay in the summary until displaced.
   void expire(double before_seconds);
 
+  // Folds every entry into (other) and frees its memory. Call only when settled.
+  void forget_names();
+
+  std::size_t size() const { return entries_.size(); }
   std::size_t exported_count() const;
 
   // Visits the named entries, then kOtherName and kUnknownName if they were used.
@@ -76,21 +85,32 @@ class Detail {
     double candidate_bytes = 0;  // since it was first seen: its claim to a name
     double last_used_seconds = 0;
     bool named = false;
+    bool newly_named = false;  // in the last settling, so no scrape has shown it yet
     bool expired = false;
+  };
+
+  struct Absence {
+    std::size_t name_hash = 0;
+    std::optional<double> since_seconds;  // from the next settling
   };
 
   struct Hash : std::hash<std::string_view> {
     using is_transparent = void;
   };
 
+  using Entries = std::unordered_map<std::string, Entry, Hash, std::equal_to<>>;
+  using Item = Entries::value_type;
+
   class Divider;
 
   Entry& entry_for(std::string_view name);
-  Entry* weakest_named();
-  void unname(Entry& entry);
+  Item* weakest_named();
+  void unname(Item& item);
+  void end_absences(double now_seconds);
   void choose_names();
 
-  std::unordered_map<std::string, Entry, Hash, std::equal_to<>> entries_;
+  Entries entries_;
+  std::vector<Absence> absences_;
   Entry other_;
   Entry unknown_;
   Share displaced_after_expiry_;  // added to the exported (other), it would read as a burst

@@ -13,6 +13,14 @@ auto labels_of(const ConnectionDetail& peer) {
   return std::tie(peer.role, peer.server_address, peer.server_port, peer.direction);
 }
 
+// The two come from different calls, so their errors are independent.
+void merge_estimates(const Estimate& from, Estimate& into) {
+  into.bytes += from.bytes;
+  into.operations += from.operations;
+  into.samples += from.samples;
+  into.standard_error = std::hypot(into.standard_error, from.standard_error);
+}
+
 template <typename Row>
 void merge_rows(const std::vector<Row>& from, std::vector<Row>& into) {
   for (const Row& row : from) {
@@ -22,18 +30,11 @@ void merge_rows(const std::vector<Row>& from, std::vector<Row>& into) {
       into.push_back(row);
       continue;
     }
-    merge(row.estimate, same->estimate);
+    merge_estimates(row.estimate, same->estimate);
   }
 }
 
 }  // namespace
-
-void merge(const Estimate& from, Estimate& into) {
-  into.bytes += from.bytes;
-  into.operations += from.operations;
-  into.samples += from.samples;
-  into.standard_error = std::hypot(into.standard_error, from.standard_error);
-}
 
 void merge(const ProgramSnapshot& from, ProgramSnapshot& into) {
   into.totals += from.totals;

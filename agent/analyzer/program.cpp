@@ -58,6 +58,12 @@ void Program::add_sample(const Transfer& transfer) {
   unsettled = true;
 }
 
+std::size_t Program::names() const {
+  std::size_t count = 0;
+  for (const Detail& detail : details) count += detail.size();
+  return count;
+}
+
 void Program::settle_details(double now_seconds, bool last) {
   for (std::size_t channel = 0; channel < kDetails; ++channel) {
     details[channel].settle(fresh.io.values[channel], now_seconds, last);

@@ -46,6 +46,7 @@ struct Program {
   bool ever_folded = false;  // its details then no longer add up to its series
 
   void add_sample(const Transfer& transfer);
+  std::size_t names() const;  // that its details remember
   void settle_details(double now_seconds, bool last);
   void describe_details(bool with_expired, ProgramSnapshot& snapshot) const;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -94,6 +95,23 @@ struct OtlpCounts {
   std::uint64_t dropped = 0;
 };
 
+// What found a table full. docs/limits.md says what becomes of each.
+struct Overflows {
+  std::uint64_t ledger = 0;       // calls
+  std::uint64_t containers = 0;   // sightings
+  std::uint64_t threads = 0;      // lookups
+  std::uint64_t descriptors = 0;  // lookups
+  std::uint64_t detail = 0;       // names of files and endpoints
+
+  std::array<std::pair<const char*, std::uint64_t>, 5> by_table() const {
+    return {{{"ledger", ledger},
+             {"containers", containers},
+             {"threads", threads},
+             {"descriptors", descriptors},
+             {"detail", detail}}};
+  }
+};
+
 struct AgentSnapshot {
   std::string version;
   std::string scope;
@@ -128,6 +146,7 @@ struct Snapshot {
   std::vector<ProgramSnapshot> programs;
   std::vector<CustomMetricSnapshot> custom_metrics;
   std::uint64_t series_folded = 0;
+  Overflows overflows;
 };
 
 }  // namespace spillway

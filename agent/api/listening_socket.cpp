@@ -12,6 +12,8 @@
 #include <memory>
 #include <system_error>
 
+#include "config/values.h"
+
 namespace spillway {
 namespace {
 
@@ -29,11 +31,6 @@ void require(bool succeeded, const std::string& name) {
 
 std::string without_localhost(const std::string& host) {
   return host == "localhost" ? "127.0.0.1" : host;
-}
-
-std::string join(const std::string& host, std::uint16_t port) {
-  if (host.find(':') == std::string::npos) return fmt::format("{}:{}", host, port);
-  return fmt::format("[{}]:{}", host, port);
 }
 
 void remove_if_stale(const sockaddr_un& address, const std::string& name) {
@@ -97,7 +94,7 @@ void ListeningSocket::bind_unix() {
 }
 
 void ListeningSocket::bind_tcp(const HostPort& address) {
-  name_ = join(address.host, address.port);
+  name_ = format_listen_address(address);
   addrinfo hints{};
   hints.ai_socktype = SOCK_STREAM;
   addrinfo* found = nullptr;
@@ -115,7 +112,7 @@ void ListeningSocket::bind_tcp(const HostPort& address) {
   sockaddr_in6 bound{};  // IPv4 keeps its port in the same place
   socklen_t size = sizeof(bound);
   require(getsockname(fd(), reinterpret_cast<sockaddr*>(&bound), &size) == 0, name_);
-  name_ = join(address.host, ntohs(bound.sin6_port));
+  name_ = format_listen_address(HostPort{address.host, ntohs(bound.sin6_port)});
 }
 
 }  // namespace spillway

@@ -5,5 +5,5 @@ pkg_check_modules(prometheus_core REQUIRED IMPORTED_TARGET GLOBAL prometheus-cpp
 
 spillway_library(export
   SOURCES basic_auth.cpp http_server.cpp metrics.cpp summary.cpp table.cpp text_format.cpp warmup.cpp
-  USES spillway_system fmt::fmt nlohmann_json::nlohmann_json PkgConfig::microhttpd
-       PkgConfig::prometheus_core PkgConfig::crypt)
+  USES spillway_config spillway_system fmt::fmt nlohmann_json::nlohmann_json
+       PkgConfig::microhttpd PkgConfig::prometheus_core PkgConfig::crypt)

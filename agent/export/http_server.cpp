@@ -22,6 +22,7 @@
 #include "agent/system/descriptor.h"
 #include "agent/system/text.h"
 #include "agent/system/tls_files.h"
+#include "config/values.h"
 
 namespace spillway {
 namespace {
@@ -39,10 +40,8 @@ TlsPems read_pems(const WebSecurity& security) {
 
 std::runtime_error cannot_listen(const HostPort& address, std::string_view cause,
                                  std::string_view remedy) {
-  const bool ipv6 = address.host.find(':') != std::string::npos;
-  return std::runtime_error(fmt::format("cannot listen on {}{}{}:{}: {}; {}", ipv6 ? "[" : "",
-                                        printable(address.host), ipv6 ? "]" : "", address.port,
-                                        cause, remedy));
+  return std::runtime_error(fmt::format("cannot listen on {}: {}; {}",
+                                        printable(format_listen_address(address)), cause, remedy));
 }
 
 std::string_view remedy_for(int error) {

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <utility>
 
-#include "agent/export/text_format.h"
+#include "agent/system/text.h"
 
 namespace spillway {
 namespace {
@@ -117,12 +117,16 @@ class Collection {
   std::size_t series_ = 0;
 };
 
+// The host's series are few and never warm up, so they read 0 from the start. Otherwise increase()
+// would miss all that came before the first scrape to show one.
+enum class Unused : std::uint8_t { kLeftOut, kZero };
+
 template <typename Visit>
-void for_each_used_channel(const Totals& totals, const Labels& owner, Visit visit) {
+void for_each_channel(const Totals& totals, const Labels& owner, Unused unused, Visit visit) {
   for (const Kind kind : kKinds) {
     for (const Direction direction : kDirections) {
       const IoTotals& io = totals.io(kind, direction);
-      if (io.operations == 0 && io.bytes == 0) continue;
+      if (unused == Unused::kLeftOut && io.operations == 0 && io.bytes == 0) continue;
       visit(with(owner, {{"kind", to_string(kind)}, {"direction", to_string(direction)}}), io);
     }
   }
@@ -183,19 +187,20 @@ struct UsageNames {
 };
 
 void add_usage(Collection& out, const UsageNames& names, const Labels& owner, const Totals& totals,
-               const Resources& resources) {
-  if (totals.cpu_seconds > 0 || resources.threads > 0) {
+               const Resources& resources, Unused unused = Unused::kLeftOut) {
+  const bool all = unused == Unused::kZero;
+  if (all || totals.cpu_seconds > 0 || resources.threads > 0) {
     out.counter(names.cpu, "User and system CPU time.", owner, totals.cpu_seconds);
     out.gauge(names.memory, "Resident memory, summed over processes.", owner,
               static_cast<double>(resources.resident_bytes));
     out.gauge(names.processes, "Processes now.", owner, static_cast<double>(resources.processes));
     out.gauge(names.threads, "Threads now.", owner, static_cast<double>(resources.threads));
   }
-  if (totals.opens > 0) {
+  if (all || totals.opens > 0) {
     out.count(names.opens, "Opens of files, failed ones included.", owner, totals.opens);
     out.count(names.open_errors, "Opens of files that failed.", owner, totals.open_errors);
   }
-  if (totals.accepted_connections + totals.initiated_connections > 0) {
+  if (all || totals.accepted_connections + totals.initiated_connections > 0) {
     constexpr std::string_view kHelp = "Connections begun as a client or accepted as a server.";
     out.count(names.connections, kHelp, with(owner, {{"role", "client"}}),
               totals.initiated_connections);
@@ -214,7 +219,8 @@ void add_container(Collection& out, const UsageNames& names, const ContainerSnap
                                {"pod_uid", info.pod_uid}}),
             1);
   add_usage(out, names, owner, container.totals, container.resources);
-  for_each_used_channel(container.totals, owner, [&](const Labels& labels, const IoTotals& io) {
+  const Totals& totals = container.totals;
+  for_each_channel(totals, owner, Unused::kLeftOut, [&](const Labels& labels, const IoTotals& io) {
     out.count("spillway_container_io_bytes_total", "Bytes read or written in a container.", labels,
               io.bytes);
   });
@@ -227,9 +233,10 @@ void add_host_info(Collection& out, const AgentSnapshot& agent) {
     std::ranges::replace_if(
         key, [](unsigned char c) { return c > 127 || !std::isalnum(c); }, '_');
     std::string& joined = tags["tag_" + key];
-    joined += (joined.empty() ? "" : ",") + value;
+    joined += (joined.empty() ? "" : ",") + repair_utf8(value);
   }
-  Labels labels = with_known({{"hostname", agent.hostname}}, {{"cluster", agent.cluster}});
+  const std::string cluster = repair_utf8(agent.cluster);
+  Labels labels = with_known({{"hostname", agent.hostname}}, {{"cluster", cluster}});
   labels.insert(labels.end(), tags.begin(), tags.end());
   out.gauge("spillway_host_info", "The host's name, cluster and tags.", labels, 1);
   out.gauge("spillway_host_cpus", "CPUs that are online.", {}, agent.host_cpus);
@@ -238,7 +245,7 @@ void add_host_info(Collection& out, const AgentSnapshot& agent) {
 void add_program(Collection& out, const UsageNames& names, const ProgramSnapshot& program) {
   const Labels owner = labels_of(program);
   const Totals& totals = program.totals;
-  for_each_used_channel(totals, owner, [&](const Labels& labels, const IoTotals& io) {
+  for_each_channel(totals, owner, Unused::kLeftOut, [&](const Labels& labels, const IoTotals& io) {
     out.count("spillway_io_bytes_total", "Bytes read or written.", labels, io.bytes);
     out.count("spillway_io_operations_total", "Reads or writes, failed ones included.", labels,
               io.operations);
@@ -282,7 +289,7 @@ void add_custom(Collection& out, const CustomMetricSnapshot& metric) {
 }
 
 void add_host(Collection& out, const Totals& host) {
-  for_each_used_channel(host, {}, [&](const Labels& labels, const IoTotals& io) {
+  for_each_channel(host, {}, Unused::kZero, [&](const Labels& labels, const IoTotals& io) {
     out.count("spillway_host_io_bytes_total", "Bytes read or written by everything in scope.",
               labels, io.bytes);
     out.count("spillway_host_io_errors_total", "Reads or writes in scope that failed.", labels,
@@ -321,7 +328,7 @@ void add_agent(Collection& out, const AgentSnapshot& agent) {
   }
   out.gauge("spillway_build_info", "The agent's version.", {{"version", agent.version}}, 1);
   out.gauge("spillway_config_info", "The shedding mode and policy in force.",
-            {{"shedding", agent.shedding}, {"policy", agent.policy}}, 1);
+            {{"shedding", agent.shedding}, {"policy", repair_utf8(agent.policy)}}, 1);
   out.gauge("spillway_config_last_reload_successful", "0 if the last reload was refused.", {},
             agent.last_reload_successful ? 1 : 0);
 }
@@ -341,15 +348,16 @@ std::vector<MetricFamily> collect_metrics(const Snapshot& snapshot) {
             static_cast<double>(out.series()));
   out.counter("spillway_series_folded_total", "Series folded into (other) to bound their number.",
               {}, static_cast<double>(snapshot.series_folded));
+  for (const auto& [table, count] : snapshot.overflows.by_table()) {
+    out.counter("spillway_overflows_total", "What found one of the agent's tables full.",
+                {{"table", table}}, static_cast<double>(count));
+  }
   add_host(out, snapshot.host);
-  add_usage(out, UsageNames(out, "host"), {}, snapshot.host, snapshot.host_resources);
+  add_usage(out, UsageNames(out, "host"), {}, snapshot.host, snapshot.host_resources,
+            Unused::kZero);
   add_host_info(out, snapshot.agent);
   add_agent(out, snapshot.agent);
   return std::move(out).sorted_families();
-}
-
-std::string render_metrics(const Snapshot& snapshot) {
-  return to_text_format(collect_metrics(snapshot));
 }
 
 }  // namespace spillway

@@ -133,6 +133,9 @@ std::string render_summary(const Snapshot& snapshot) {
   summary["calls"] = describe(snapshot.host.calls);
   summary["duration_bounds_seconds"] = kDurationBoundsSeconds;
   summary["series_folded"] = snapshot.series_folded;
+  for (const auto& [table, count] : snapshot.overflows.by_table()) {
+    summary["overflows"][table] = count;
+  }
   summary["host"] = describe(snapshot.host);
   summary["containers"] = Json::array();
   for (const ContainerSnapshot& container : snapshot.containers) {

@@ -12,7 +12,8 @@ bool is_held_back(const prometheus::MetricFamily& family) {
   const bool counts = family.type == prometheus::MetricType::Counter ||
                       family.type == prometheus::MetricType::Histogram;
   return counts && family.name.starts_with("spillway_") &&
-         !family.name.starts_with("spillway_host_") && !family.name.starts_with("spillway_otlp_");
+         !family.name.starts_with("spillway_host_") && !family.name.starts_with("spillway_otlp_") &&
+         family.name != "spillway_overflows_total";
 }
 
 void zero(prometheus::ClientMetric& metric) {

@@ -40,6 +40,9 @@ const LedgerReader::Tenant& LedgerReader::tenant_of(SlotId slot) {
 void LedgerReader::settle(bool last) {
   for (const Ledger::Change& change : harvest_) {
     tenant_of(change.slot).program->fresh += change.totals;
+    if (change.slot.index == GATE_OVERFLOW_SLOT) {
+      analyzer_.overflows().ledger += change.totals.calls.offered();
+    }
   }
   harvest_.clear();
   const Clock::time_point now = Clock::now();

@@ -12,5 +12,5 @@ spillway_protos(otlp_error_details ROOT ${CMAKE_CURRENT_SOURCE_DIR} MESSAGES err
 
 spillway_library(otlp
   SOURCES encoder.cpp exporter.cpp sender.cpp
-  USES spillway_api_transport spillway_export spillway_system spdlog::spdlog)
+  USES spillway_api_transport spillway_config spillway_export spillway_system spdlog::spdlog)
 target_link_libraries(spillway_otlp PRIVATE spillway_otlp_protos spillway_otlp_error_details)

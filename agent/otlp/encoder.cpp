@@ -164,16 +164,15 @@ class RequestWriter {
 
 }  // namespace
 
-OtlpEncoder::OtlpEncoder(std::string host_name, Time start)
-    : host_name_(std::move(host_name)), now_nanoseconds_(nanoseconds_of(start)) {}
+OtlpEncoder::OtlpEncoder(Time start) : now_nanoseconds_(nanoseconds_of(start)) {}
 
 std::vector<std::string> OtlpEncoder::encode(const std::vector<MetricFamily>& families,
-                                             const std::string& version, Time now) {
+                                             const AgentSnapshot& agent, Time now) {
   previous_nanoseconds_ = now_nanoseconds_;
   // No point may end before it starts, even if the clock is set back.
   now_nanoseconds_ = std::max(nanoseconds_of(now), previous_nanoseconds_ + 1);
 
-  RequestWriter writer(host_name_, version, now_nanoseconds_);
+  RequestWriter writer(agent.hostname, agent.version, now_nanoseconds_);
   for (const MetricFamily& family : families) {
     for (const ClientMetric& series : family.metric) {
       if (family.type == MetricType::Counter) {

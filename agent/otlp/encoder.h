@@ -9,6 +9,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "agent/analyzer/snapshot.h"
+
 namespace spillway {
 
 // Turns metric families into serialized ExportMetricsServiceRequests.
@@ -19,11 +21,11 @@ class OtlpEncoder {
   // Receivers usually refuse more than 4 MiB. Staying well below also bounds the scratch memory.
   static constexpr std::size_t kMaxRequestBytes = 1 << 20;
 
-  OtlpEncoder(std::string host_name, Time start);
+  explicit OtlpEncoder(Time start);
 
   // A family may span requests; each request stands alone.
   std::vector<std::string> encode(const std::vector<prometheus::MetricFamily>& families,
-                                  const std::string& version, Time now);
+                                  const AgentSnapshot& agent, Time now);
 
  private:
   struct Series {
@@ -35,7 +37,6 @@ class OtlpEncoder {
   // Programs come and go, so a series that is new, or has fallen, started at the previous push.
   std::uint64_t start_of(std::size_t series_hash, double total);
 
-  std::string host_name_;
   std::uint64_t previous_nanoseconds_ = 0;
   std::uint64_t now_nanoseconds_;
   std::unordered_map<std::size_t, Series> series_;

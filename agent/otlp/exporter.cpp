@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 #include <spdlog/spdlog.h>
-#include <sys/utsname.h>
 
 #include <algorithm>
 #include <atomic>
@@ -31,12 +30,6 @@ constexpr milliseconds kFirstBackoff{250};
 constexpr milliseconds kLongestBackoff{5000};
 constexpr milliseconds kLastPushTime{2000};
 
-std::string host_name() {
-  utsname names{};
-  ::uname(&names);
-  return names.nodename;
-}
-
 // Threads inherit their creator's mask, and the agent's signals must reach its main thread.
 class BlockedSignals {
  public:
@@ -60,7 +53,7 @@ class OtlpExporter::Worker {
       : interval_(settings.interval),
         timeout_(settings.timeout),
         latest_(std::move(latest)),
-        encoder_(host_name(), std::chrono::system_clock::now()),
+        encoder_(std::chrono::system_clock::now()),
         sender_(settings),
         thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
@@ -104,8 +97,8 @@ class OtlpExporter::Worker {
   void enqueue_latest() {
     const std::shared_ptr<const Snapshot> snapshot = latest_();
     if (!snapshot) return;
-    std::vector<std::string> requests = encoder_.encode(
-        collect_metrics(*snapshot), snapshot->agent.version, std::chrono::system_clock::now());
+    std::vector<std::string> requests = encoder_.encode(collect_metrics(*snapshot), snapshot->agent,
+                                                        std::chrono::system_clock::now());
     for (std::string& request : requests) {
       queued_bytes_ += request.size();
       queue_.push_back(std::move(request));

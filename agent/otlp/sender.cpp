@@ -17,6 +17,7 @@
 #include "agent/api/transport.h"
 #include "agent/system/text.h"
 #include "agent/system/tls_files.h"
+#include "config/values.h"
 #include "error_details.pb.h"
 #include "opentelemetry/proto/collector/metrics/v1/metrics_service.pb.h"
 
@@ -34,13 +35,6 @@ constexpr std::int64_t kMaxRetryDelaySeconds = 3600;
 constexpr std::array kRetryableCodes = {grpc::CANCELLED,   grpc::DEADLINE_EXCEEDED,
                                         grpc::ABORTED,     grpc::OUT_OF_RANGE,
                                         grpc::UNAVAILABLE, grpc::DATA_LOSS};
-
-std::string address_of(const HostPort& endpoint) {
-  if (endpoint.host.find(':') != std::string::npos) {
-    return fmt::format("[{}]:{}", endpoint.host, endpoint.port);
-  }
-  return fmt::format("{}:{}", endpoint.host, endpoint.port);
-}
 
 // gRPC aborts the process on an illegal header.
 void check_header(const std::string& name, const std::string& value) {
@@ -107,7 +101,7 @@ void hide(std::string& text, std::string_view secret) {
 
 OtlpSender::OtlpSender(OtlpSettings settings)
     : settings_(std::move(settings)),
-      address_(address_of(settings_.endpoint.value())),
+      address_(format_listen_address(settings_.endpoint)),
       credentials_(credentials_for(settings_)) {
   for (const auto& [name, value] : settings_.headers) check_header(name, value);
   // Left alone, gRPC writes a line to standard error for every failed handshake.

@@ -55,31 +55,39 @@ scap_fd_type type_of(const gate_descriptor& descriptor) {
   return SCAP_FD_UNSUPPORTED;
 }
 
-void repair(sinsp_threadinfo& thread, const gate_descriptor& descriptor, std::string_view path) {
+bool repair(sinsp_threadinfo& thread, const gate_descriptor& descriptor, std::string_view path) {
   sinsp_fdinfo* entry = thread.get_fd(descriptor.fd);
   if (entry && entry->m_ino != descriptor.inode) {
     thread.remove_fd(descriptor.fd);
     entry = nullptr;
   }
-  if (descriptor.mode == 0) return;  // closed by now, so the inode is all that there is to go by
+  // Closed by now, so the inode is all that there is to go by.
+  if (descriptor.mode == 0) return true;
   if (!entry) entry = thread.add_fd(descriptor.fd, thread.m_inspector->build_fdinfo());
-  if (!entry) return;  // the table is full
+  if (!entry) return false;
 
   entry->m_ino = descriptor.inode;
-  if (descriptor.kind == GATE_NET) return describe_socket(*entry, descriptor);
+  if (descriptor.kind == GATE_NET) {
+    describe_socket(*entry, descriptor);
+    return true;
+  }
   entry->m_type = type_of(descriptor);
   if (descriptor.kind == GATE_FILE && entry->m_name != path) entry->m_name = path;
+  return true;
 }
 
 }  // namespace
 
-void repair_descriptors(sinsp_threadinfo& thread, const CallRecord& call) {
+bool repair_descriptors(sinsp_threadinfo& thread, const CallRecord& call) {
   const std::int64_t entered_with = thread.m_lastevent_fd;  // adding a descriptor changes it
   const std::size_t used = call->shape == GATE_TRANSFER ? 2 : 1;
+  bool had_room = true;
   for (std::size_t i = 0; i < used; ++i) {
-    if (call->descriptors[i].fd >= 0) repair(thread, call->descriptors[i], call.path(i));
+    if (call->descriptors[i].fd >= 0)
+      had_room &= repair(thread, call->descriptors[i], call.path(i));
   }
   thread.m_lastevent_fd = entered_with;
+  return had_room;
 }
 
 }  // namespace spillway

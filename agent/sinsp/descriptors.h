@@ -8,6 +8,7 @@ namespace spillway {
 
 // Makes libsinsp's table agree with the gate about the descriptors that a kept call used. Any
 // open, dup or close before it may have been shed. Call before the call's exit event is parsed.
-void repair_descriptors(sinsp_threadinfo& thread, const CallRecord& call);
+// False if the table had no room.
+bool repair_descriptors(sinsp_threadinfo& thread, const CallRecord& call);
 
 }  // namespace spillway

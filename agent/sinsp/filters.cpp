@@ -143,6 +143,14 @@ Field FilterCompiler::compile_number(const FilterText& text) {
 
 std::string_view Field::text(sinsp_evt& event) const {
   try {
+    // tostring would strip a name of every byte that is not printable ASCII.
+    const filtercheck_field_info& field = *check_->get_transformed_field_info();
+    if (field.m_type == PT_CHARBUF && (field.m_flags & EPF_IS_LIST) == 0) {
+      std::vector<extract_value_t>& values = check_->m_extracted_values;
+      values.clear();
+      if (!check_->extract(&event, values, /*sanitize_strings=*/false) || values.empty()) return "";
+      return reinterpret_cast<const char*>(values[0].ptr);
+    }
     const char* value = check_->tostring(&event);
     return value ? value : "";
   } catch (const sinsp_exception&) {

@@ -9,6 +9,11 @@
 namespace spillway {
 namespace {
 
+// Over all processes. libsinsp's own limit is per process, and a fork copies the table.
+constexpr std::uint32_t kMostDescriptors = 500'000;
+// Behind the gate a table is only a cache, which closes that were shed leave stale entries in.
+constexpr std::size_t kMostCachedDescriptors = 4096;
+
 Kind kind_of_descriptor(const sinsp_fdinfo* descriptor) {
   switch (descriptor ? descriptor->m_type : SCAP_FD_UNKNOWN) {
     case SCAP_FD_FILE:
@@ -61,12 +66,45 @@ bool renames(sinsp_evt& prctl) {
 
 ThreadTable::ThreadTable(sinsp& inspector, Analyzer& analyzer)
     : inspector_(inspector), analyzer_(analyzer) {
+  set_descriptor_count(0);
   stranger_.process = std::make_shared<FilteredProcess>();
   stranger_.totals = fresh_totals_of(analyzer.program({}));
 }
 
 TracedThread* ThreadTable::find(std::int64_t tid) {
   return TracedThread::from(inspector_.get_thread_ref(tid, false, true).get());
+}
+
+void ThreadTable::set_descriptor_count(std::size_t count) {
+  descriptors_ = count;
+  inspector_.m_max_fdtable_size = count < kMostDescriptors ? kMostDescriptors : 0;
+}
+
+void ThreadTable::count_descriptors() {
+  std::size_t count = 0;
+  inspector_.m_thread_manager->get_threads()->loop([&](const sinsp_threadinfo& thread) {
+    count += thread.get_fdtable().size();
+    return true;
+  });
+  set_descriptor_count(count);
+}
+
+// This counts too many, as it takes nothing off for an exit, so it is checked when it matters.
+void ThreadTable::note_copied_descriptors(const TracedThread* child) {
+  if (!child || descriptors_ >= kMostDescriptors) return;
+  descriptors_ += child->get_fdtable().size();
+  if (descriptors_ >= kMostDescriptors) count_descriptors();
+}
+
+void ThreadTable::note_missing_thread() {
+  sinsp_thread_manager& threads = *inspector_.m_thread_manager;
+  if (threads.get_thread_count() >= threads.get_max_thread_table_size()) {
+    ++analyzer_.overflows().threads;
+  }
+}
+
+void ThreadTable::note_missing_descriptor() {
+  if (descriptors_ >= kMostDescriptors) ++analyzer_.overflows().descriptors;
 }
 
 void ThreadTable::set_priorities(Priorities priorities) {
@@ -103,10 +141,16 @@ const std::shared_ptr<Process>& ThreadTable::process_of(TracedThread& thread) {
 
 void ThreadTable::expect_exit(const CallRecord& call, bool watching) {
   TracedThread* thread = find(static_cast<std::int64_t>(call->header.tid));
-  if (!thread || !thread->from_gate) return;
+  if (!thread) return note_missing_thread();
+  if (!thread->from_gate) return;
   process_of(*thread)->share.kept += call->header.cost;
   thread->call_weight = call.weight();
-  if (watching) repair_descriptors(*thread, call);
+  if (sinsp_fdtable* cache = thread->get_fd_table();
+      cache && cache->size() >= kMostCachedDescriptors) {
+    cache->clear();
+    cache->reset_cache();
+  }
+  if (watching && !repair_descriptors(*thread, call)) note_missing_descriptor();
 }
 
 void ThreadTable::show(sinsp_evt& event, double weight, CallWatcher& watcher) {
@@ -123,7 +167,10 @@ FilteredThread& ThreadTable::thread(std::int64_t tid) {
   looking_up_ = tid;
   TracedThread* thread = TracedThread::from(inspector_.get_thread_ref(tid, true, false).get());
   looking_up_ = -1;
-  if (!thread) return stranger_;
+  if (!thread) {
+    note_missing_thread();
+    return stranger_;
+  }
   const std::shared_ptr<Process>& process = process_of(*thread);
   FilteredThread& filtered = thread->filtered;
   if (filtered.totals.get() != &process->program->fresh ||
@@ -138,7 +185,9 @@ FilteredThread& ThreadTable::thread(std::int64_t tid) {
 
 Kind ThreadTable::kind_of(std::int64_t tid, std::int64_t fd) {
   TracedThread* thread = find(tid);
-  return kind_of_descriptor(thread ? thread->get_fd(fd) : nullptr);
+  const sinsp_fdinfo* descriptor = thread ? thread->get_fd(fd) : nullptr;
+  if (!descriptor) note_missing_descriptor();
+  return kind_of_descriptor(descriptor);
 }
 
 void ThreadTable::add_sample(const LsFilter::KeptExit& call) {
@@ -172,6 +221,10 @@ void ThreadTable::follow(sinsp_evt& event) {
     // The gate reports the exit only of a thread that it has announced, so this one would stay.
     const TracedThread* child = find(event.get_syscall_return_value());
     if (child && !child->from_gate) inspector_.remove_thread(child->m_tid);
+  } else if (is_clone_exit(type)) {
+    // The parent's return or the child's may have made the copy, whichever came first.
+    const std::int64_t child = event.get_syscall_return_value();
+    note_copied_descriptors(child == 0 ? thread : find(child));
   }
   switch (type) {
     case PPME_SYSCALL_PRCTL_X:  // libsinsp ignores PR_SET_NAME
@@ -216,6 +269,7 @@ void ThreadTable::settle_threads() {
   if (inspector_.is_live()) {
     for (const std::int64_t tid : strangers) inspector_.remove_thread(tid);
   }
+  count_descriptors();
 }
 
 void ThreadTable::forget_silent_threads(std::uint64_t since_ns,
@@ -230,6 +284,7 @@ void ThreadTable::forget_silent_threads(std::uint64_t since_ns,
     return true;
   });
   for (const std::int64_t tid : silent) inspector_.remove_thread(tid);
+  count_descriptors();
 }
 
 }  // namespace spillway

@@ -59,6 +59,11 @@ class ThreadTable : public ThreadDirectory {
   TracedThread* find(std::int64_t tid);
   const std::shared_ptr<Process>& process_of(TracedThread& thread);
   void identify(TracedThread& leader);
+  void set_descriptor_count(std::size_t count);
+  void count_descriptors();
+  void note_copied_descriptors(const TracedThread* child);
+  void note_missing_thread();
+  void note_missing_descriptor();
 
   sinsp& inspector_;
   Analyzer& analyzer_;
@@ -66,6 +71,7 @@ class ThreadTable : public ThreadDirectory {
   ActivityHandler on_activity_;
   FilteredThread stranger_;  // stands in for any thread that a full table has no room for
   std::int64_t looking_up_ = -1;
+  std::size_t descriptors_ = 0;  // in all tables at the last count, plus the copies since
 };
 
 }  // namespace spillway

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "agent/analyzer/merge.h"
-
 namespace spillway {
 namespace {
 
@@ -66,27 +64,11 @@ void filter_containers(const std::vector<FilterRule>& rules, Snapshot& snapshot)
                 [&](const auto& p) { return excluded.contains(p.container_id); });
 }
 
+// Added to (other), a row would make that counter fall when it expired.
 void hide_ports(const std::vector<std::uint16_t>& ports, std::vector<ConnectionDetail>& rows) {
-  const auto is_hidden = [&](const ConnectionDetail& row) {
+  std::erase_if(rows, [&](const ConnectionDetail& row) {
     return !row.role.empty() && std::ranges::count(ports, row.server_port) > 0;
-  };
-  if (std::ranges::none_of(rows, is_hidden)) return;
-  std::vector<ConnectionDetail> shown;
-  for (ConnectionDetail& row : rows) {
-    if (!is_hidden(row) && row.server_address != kOtherName) {
-      shown.push_back(std::move(row));
-      continue;
-    }
-    const auto other = std::ranges::find_if(shown, [&](const ConnectionDetail& candidate) {
-      return candidate.server_address == kOtherName && candidate.direction == row.direction;
-    });
-    if (other == shown.end()) {
-      shown.push_back({"", std::string(kOtherName), 0, row.direction, row.estimate});
-      continue;
-    }
-    merge(row.estimate, other->estimate);
-  }
-  rows = std::move(shown);
+  });
 }
 
 }  // namespace

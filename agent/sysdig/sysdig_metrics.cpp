@@ -1,6 +1,7 @@
 #include "agent/sysdig/sysdig_metrics.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "agent/export/text_format.h"
 
@@ -127,8 +128,13 @@ std::string SysdigMetrics::render(const Snapshot& snapshot, const Mark& start,
   if (const auto memory = read_memory_bytes(host_root_)) gauges.add_memory(*memory);
   gauges.add_file_times("host", snapshot.host, start.host);
 
+  // Ended containers stay in a snapshot for a while, and must not crowd out the running ones.
+  std::vector<std::reference_wrapper<const ContainerSnapshot>> containers(
+      snapshot.containers.begin(), snapshot.containers.end());
+  std::ranges::stable_partition(
+      containers, [](const ContainerSnapshot& each) { return each.resources.threads > 0; });
   std::size_t count = 0;
-  for (const ContainerSnapshot& container : snapshot.containers) {
+  for (const ContainerSnapshot& container : containers) {
     const auto known = start.containers.find(container.info.id);
     const Totals before = known == start.containers.end() ? Totals() : known->second;
     if (++count > most_containers_) break;

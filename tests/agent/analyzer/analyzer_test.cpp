@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "agent/export/metrics.h"
+#include "agent/export/text_format.h"
 
 namespace spillway {
 namespace {
@@ -19,7 +20,7 @@ constexpr int kAllChannels = 0xff;
 
 Scrape scrape(const Snapshot& snapshot) {
   Scrape series;
-  const std::string text = render_metrics(snapshot);
+  const std::string text = to_text_format(collect_metrics(snapshot));
   for (std::size_t begin = 0; begin < text.size(); begin = text.find('\n', begin) + 1) {
     if (text[begin] == '#') continue;
     const std::size_t space = text.rfind(' ', text.find('\n', begin));
@@ -215,6 +216,96 @@ TEST(AnalyzerTest, NamesEqualAfterRepairAreOneProgram) {
   EXPECT_EQ(analyzer.program({"a\xff", ""}), analyzer.program({"a\xc3", ""}));
   EXPECT_NE(analyzer.program({"a", ""}), analyzer.program({"a", "c"}));
   EXPECT_EQ(analyzer.program({})->key.name, kUnknownName);
+}
+
+TEST(AnalyzerTest, ProgramsCalledOtherJoinTheRealOneWhateverTheirUnit) {
+  Host host(200);
+  for (int i = 0; i < 100; ++i) host.act({"(other)", "", std::to_string(i) + ".service"}, 1);
+  const Snapshot snapshot = host.settle_and_check(1);
+  EXPECT_EQ(snapshot.programs.size(), 1);
+  EXPECT_EQ(bytes_by_container(snapshot), host.truth);
+}
+
+TEST(AnalyzerTest, UnitsEqualAfterRepairAreOneSeries) {
+  Host host(10000);
+  for (const std::string_view cgroup : {"/a\"\xff.service", "/a\"\xfe.service"}) {
+    host.act(host.analyzer.identify("sh", {&cgroup, 1}), 1);
+  }
+  const Snapshot snapshot = host.settle_and_check(1);
+  ASSERT_EQ(snapshot.programs.size(), 1);
+  EXPECT_EQ(snapshot.programs[0].workload, "a\"\ufffd.service");
+  EXPECT_EQ(bytes_by_container(snapshot), host.truth);
+}
+
+TEST(AnalyzerTest, NoCounterFallsBetweenScrapesWhileDetailIsShortOfRoom) {
+  Host host(1000);
+  Scrape before;
+  for (int second = 1; second <= 200; ++second) {
+    for (int i = 0; i < 20; ++i) host.act({"p" + std::to_string(i % 8), ""}, 1);
+    Scrape now = scrape(host.settle_and_check(second));
+    if (second % 15 != 0) continue;
+    for (const auto& [name, value] : now) {
+      if (is_counter(name)) ASSERT_GE(value, before[name]) << name;
+    }
+    before = std::move(now);
+  }
+}
+
+TEST(AnalyzerTest, TheSummaryRemembersBoundedDetailThatStillAddsUp) {
+  Host host(100);
+  for (int i = 0; i < 1500; ++i) {
+    for (int call = 0; call < 20; ++call) host.act({"p" + std::to_string(i), ""}, 0x0f);
+  }
+  host.analyzer.settle(1);
+  const Snapshot summary = host.analyzer.everything();
+  std::size_t names = 0;
+  double bytes = 0;
+  for (const ProgramSnapshot& row : summary.programs) {
+    names += host.analyzer.program({row.program, ""})->names();
+    for (const FileDetail& file : row.files) bytes += file.estimate.bytes;
+    for (const ConnectionDetail& peer : row.connections) bytes += peer.estimate.bytes;
+  }
+  EXPECT_LE(names, Analyzer::kMostUnexportedNames);
+  EXPECT_GT(summary.overflows.detail, 0);
+  EXPECT_EQ(bytes, host.truth[""]);
+}
+
+ProgramKey in_container(Analyzer& analyzer, std::size_t number) {
+  std::string id = std::to_string(number);
+  id.resize(64, 'a');
+  const std::string_view cgroup = id;
+  return analyzer.identify("job", {&cgroup, 1});
+}
+
+TEST(AnalyzerTest, ThousandsOfShortLivedContainersKeepTheHostsTotal) {
+  Host host(10000);
+  for (int batch = 0; batch < 8; ++batch) {
+    for (int i = 0; i < 2500; ++i) host.act(in_container(host.analyzer, batch * 2500 + i), 1);
+    host.settle_and_check(1 + batch * 200);
+    const Snapshot summary = host.analyzer.everything();
+    EXPECT_LE(summary.containers.size(), ContainerTable::kMostContainers);
+    double bytes = 0;
+    for (const ProgramSnapshot& row : summary.programs) bytes += bytes_of(row.totals);
+    EXPECT_EQ(bytes, bytes_of(summary.host));
+  }
+}
+
+TEST(AnalyzerTest, ContainersThatWereNeverCreditedMakeRoomToo) {
+  Analyzer analyzer({.retention = 300s});
+  constexpr std::size_t kMost = ContainerTable::kMostContainers;
+  for (std::size_t i = 0; i < kMost + 7; ++i) in_container(analyzer, i);
+  EXPECT_EQ(analyzer.containers().take_sightings().size(), kMost);
+  EXPECT_EQ(analyzer.overflows().containers, 7);
+  for (const double second : {1, 400, 401}) analyzer.settle(second);
+  EXPECT_EQ(analyzer.take_forgotten_containers().size(), kMost * 3 / 4);
+  in_container(analyzer, 2 * kMost);
+  EXPECT_EQ(analyzer.containers().take_sightings().size(), 1);
+}
+
+TEST(AnalyzerTest, AnAnswerForAForgottenContainerIsForgottenToo) {
+  Analyzer analyzer({});
+  analyzer.containers().describe({.id = "gone"});
+  EXPECT_EQ(analyzer.take_forgotten_containers(), std::vector<std::string>{"gone"});
 }
 
 TEST(AnalyzerTest, NeverForgetsAProgramThatIsStillHeld) {

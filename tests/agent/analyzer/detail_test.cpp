@@ -162,6 +162,32 @@ TEST(DetailTest, SumsNamesThatAreEqualAfterRepairEvenInAFullTable) {
   EXPECT_EQ(rows_of(detail).at("/a\uFFFD").bytes, 1230);
 }
 
+TEST(DetailTest, ANameThatSpellsOtherOrUnknownJoinsIt) {
+  Detail detail;
+  for (const char* name : {"(other)", "(unknown)", ""}) detail.add_sample(name, 5, 1, true);
+  detail.add_to_other({.bytes = 1});
+  detail.settle({.bytes = 15, .operations = 3}, 1, true);
+  EXPECT_EQ(rows_of(detail).at("(other)").bytes, 6);
+  EXPECT_EQ(rows_of(detail).at("(unknown)").bytes, 10);
+}
+
+TEST(DetailTest, ALostNameStaysAwayLongerThanAScrapeInterval) {
+  Detail detail;
+  const auto is_named_at = [&](double second) {
+    detail.add_sample("/a", 1, 1, true);
+    detail.settle({.bytes = 1, .operations = 1}, second, false);
+    return rows_of(detail).contains("/a");
+  };
+  EXPECT_TRUE(is_named_at(1));
+  EXPECT_TRUE(is_named_at(2));
+  detail.limit_named(0);
+  detail.limit_named(1);
+  EXPECT_FALSE(is_named_at(3));
+  EXPECT_FALSE(is_named_at(120));
+  EXPECT_TRUE(is_named_at(125));
+  EXPECT_EQ(sum_of(rows_of(detail)).bytes, 5);
+}
+
 TEST(DetailTest, LimitingFoldsTheSmallestAndExpiryOnlyHides) {
   Detail detail;
   for (int file = 1; file <= 3; ++file) detail.add_sample(path(file), file, 1, true);

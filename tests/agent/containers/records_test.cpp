@@ -28,5 +28,22 @@ TEST(ContainerRecords, KeepAPodUntilItIsRemoved) {
   EXPECT_FALSE(find_container_record(inspector, added.id));
 }
 
+TEST(ContainerRecords, RepairAndCutEveryText) {
+  sinsp_container_info record;
+  record.m_name = "\"\n\xff";
+  record.m_image = std::string(511, 'a') + "\u00e9 and more";
+  record.m_labels = {{"io.kubernetes.pod.name", "web-0\xff"},
+                     {"io.kubernetes.pod.namespace", "\xc3"},
+                     {"io.kubernetes.pod.uid", "\xed\xa0"},
+                     {"key\xfe", "\x1b\xfe"}};
+  const ContainerInfo found = describe_container(record);
+  EXPECT_EQ(found.name, "\"\n\ufffd");
+  EXPECT_EQ(found.image, std::string(511, 'a') + "\ufffd");
+  EXPECT_EQ(found.pod, "web-0\ufffd");
+  EXPECT_EQ(found.kubernetes_namespace, "\ufffd");
+  EXPECT_EQ(found.pod_uid, "\ufffd\ufffd");
+  EXPECT_EQ(found.labels.at("key\ufffd"), "\x1b\ufffd");
+}
+
 }  // namespace
 }  // namespace spillway

@@ -10,12 +10,17 @@
 #include "agent/export/metrics.h"
 #include "agent/export/summary.h"
 #include "agent/export/table.h"
+#include "agent/export/text_format.h"
 
 namespace spillway {
 namespace {
 
 using testing::HasSubstr;
 using testing::Not;
+
+std::string render_metrics(const Snapshot& snapshot) {
+  return to_text_format(collect_metrics(snapshot));
+}
 
 // Uses every family.
 Snapshot example() {
@@ -101,6 +106,22 @@ TEST(Metrics, LeaveOutAProgramThatDidNothing) {
   Snapshot snapshot;
   snapshot.programs.emplace_back().program = "idle";
   EXPECT_THAT(render_metrics(snapshot), Not(HasSubstr("idle")));
+}
+
+TEST(Metrics, OfTheHostReadZeroBeforeTheirFirstUse) {
+  const std::string scrape = render_metrics({});
+  for (const char* series :
+       {R"(spillway_host_io_bytes_total{kind="net",direction="write"})",
+        R"(spillway_host_io_errors_total{kind="other",direction="read"})",
+        R"(spillway_host_connections_total{role="server"})", "spillway_host_open_errors_total"}) {
+    EXPECT_THAT(scrape, HasSubstr('\n' + std::string(series) + " 0\n"));
+  }
+}
+
+TEST(Metrics, RepairTheOperatorsTextToo) {
+  const Snapshot snapshot{
+      .agent = {.cluster = "a\xff", .tags = {{"b\xff", "c\xff"}}, .policy = "/d\xff.so"}};
+  EXPECT_THAT(render_metrics(snapshot), Not(HasSubstr("\xff")));
 }
 
 TEST(Summary, HasEveryChannelAndWholeCounts) {

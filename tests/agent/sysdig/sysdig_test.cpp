@@ -46,7 +46,7 @@ TEST(ReportFilter, TheFirstRuleWhoseConditionsAllHoldDecides) {
   EXPECT_EQ(snapshot.host.opens, 7);
 }
 
-TEST(ReportFilter, HiddenPortsJoinOther) {
+TEST(ReportFilter, HiddenPortsAreLeftOutSoThatTheirExpiryLowersNoCounter) {
   Snapshot snapshot;
   std::vector<ConnectionDetail>& rows = snapshot.programs.emplace_back().connections;
   rows = {{"client", "10.0.0.1", 22, Direction::kRead, {1, 1, 3, 1}},
@@ -58,13 +58,23 @@ TEST(ReportFilter, HiddenPortsJoinOther) {
 
   filter_report(settings, snapshot);
   ASSERT_EQ(rows.size(), 2);
-  EXPECT_EQ(rows[0].server_address, kOtherName);
-  EXPECT_EQ(rows[0].estimate.bytes, 101);
-  EXPECT_EQ(rows[0].estimate.standard_error, 5);
-  EXPECT_EQ(rows[1].server_port, 80);
+  EXPECT_EQ(rows[0].server_port, 80);
+  EXPECT_EQ(rows[1].estimate.bytes, 100);
 
   filter_report({}, snapshot);
   EXPECT_TRUE(rows.empty());
+}
+
+TEST(SysdigMetrics, PreferRunningContainersAndEscapeTheirNames) {
+  Settings settings;
+  settings.metrics.max_series = 100;
+  settings.host_root = "/nonexistent";
+  Snapshot snapshot;
+  snapshot.containers = {{.info = {.id = "a"}},
+                         {.info = {.id = "b"}},
+                         {.info = {.id = "c", .name = "\"\\\n"}, .resources = {7, 1, 1}}};
+  const std::string line = R"(_used{container_id="c",container_name="\"\\\n"} 7)";
+  EXPECT_THAT(*SysdigMetrics(settings).update(snapshot), HasSubstr(line));
 }
 
 TEST(SysdigMetrics, CoverTheLastSampleAndFitTheirRoom) {
