@@ -6,6 +6,7 @@
 #include <array>
 #include <filesystem>
 
+#include "config/dragent_filters.h"
 #include "config/dragent_keys.h"
 #include "config/message.h"
 #include "config/schema.h"
@@ -109,7 +110,7 @@ YamlNode parse_additional_conf(std::string text) {
   for (std::size_t at = text.find("\\n"); at != std::string::npos; at = text.find("\\n", at)) {
     text.replace(at, 2, "\n");
   }
-  YamlNode root = parse_yaml(text, "ADDITIONAL_CONF");
+  YamlNode root = parse_settings_yaml(text, "ADDITIONAL_CONF");
   if (root.kind != Kind::kMap && root.kind != Kind::kNull) {
     refuse(root.origin, "the text is not a map of settings", "write 'KEY: VALUE\\nKEY: VALUE'");
   }
@@ -203,6 +204,12 @@ void apply_variables(const SettingsSources& sources, LoadedSettings& loaded) {
 }
 
 }  // namespace
+
+YamlNode parse_settings_yaml(std::string_view bytes, std::string_view source) {
+  std::vector<std::string> lines = decode_lines(bytes, source);
+  indent_bare_all(lines);
+  return parse_yaml(std::move(lines), source);
+}
 
 YamlNode take_dragent_keys(YamlNode root, const SettingsSources& sources,
                            std::string_view directory, LoadedSettings& loaded) {

@@ -94,6 +94,20 @@ std::string to_falco(const FilterRule::Condition& condition) {
 
 }  // namespace
 
+void indent_bare_all(std::vector<std::string>& lines) {
+  std::size_t verb_column = std::string::npos;  // of the line before, if it is a verb alone
+  for (std::string& line : lines) {
+    const std::string_view code = std::string_view(line).substr(0, line.find(" #"));
+    const std::string word = lowercase(trim(code));
+    if (word.empty() || word.starts_with('#')) continue;
+    const std::size_t column = code.find_first_not_of(" -");
+    const std::string_view key = trim(code.substr(std::min(column, code.size())));
+    const bool is_verb = key == "include:" || key == "exclude:";
+    if (word == "all" && column == verb_column) line.insert(0, " ");
+    verb_column = is_verb ? column : std::string::npos;
+  }
+}
+
 std::vector<FilterRule> parse_container_filter(const YamlNode& node,
                                                std::vector<std::string>& warnings) {
   std::vector<FilterRule> rules;

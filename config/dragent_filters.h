@@ -10,6 +10,9 @@
 // left out, with a warning. Both parsers throw SettingsError.
 namespace spillway {
 
+// Moves an `all` that is lined up with the `include:` or `exclude:` above it to under that key.
+void indent_bare_all(std::vector<std::string>& lines);
+
 std::vector<FilterRule> parse_container_filter(const YamlNode& node,
                                                std::vector<std::string>& warnings);
 YamlNode print_container_filter(const std::vector<FilterRule>& rules);

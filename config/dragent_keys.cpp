@@ -80,7 +80,8 @@ const YamlNode* enabled_filter(const DragentValues& values, std::string_view fil
 void apply_filters(const DragentValues& values, SysdigSettings& sysdig, LoadedSettings& loaded) {
   if (const YamlNode* rules =
           enabled_filter(values, "container_filter", "use_container_filter", loaded.warnings)) {
-    sysdig.container_filter = parse_container_filter(*rules, loaded.warnings);
+    std::vector<FilterRule> supported = parse_container_filter(*rules, loaded.warnings);
+    if (!supported.empty()) sysdig.container_filter = std::move(supported);
   }
   if (const YamlNode* rules = enabled_filter(values, "process.flush_filter",
                                              "process.flush_filter_enabled", loaded.warnings)) {

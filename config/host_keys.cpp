@@ -31,7 +31,6 @@ void add_tag(const YamlNode& node, std::string_view key, std::string_view value,
 
 void add_tags_in_text(const YamlNode& node, Tags& tags) {
   const std::string text = parse_text(node);
-  if (!is_utf8(text)) refuse(node.origin, "a tag is not UTF-8", "write it in UTF-8");
   for (std::string_view rest = text; !rest.empty();) {
     const std::string_view tag = rest.substr(0, rest.find(','));
     rest.remove_prefix(std::min(rest.size(), tag.size() + 1));

@@ -136,8 +136,8 @@ void apply_environment(const SettingsSources& sources, LoadedSettings& loaded) {
       }
     } else if (!closest_choice(variable, variables).empty()) {
       // Only near misses: Kubernetes sets SPILLWAY_PORT and the like for a service of that name.
-      loaded.warnings.push_back(
-          fmt::format("{}: unknown variable, ignored; {}", variable, suggest(variable, variables)));
+      loaded.warnings.push_back(fmt::format("{}: unknown variable, ignored; {}", escaped(variable),
+                                            suggest(variable, variables)));
     }
   }
   for (const Override& change : last) apply_override(change, sources.cpu_count, loaded.settings);
@@ -195,8 +195,8 @@ LoadedSettings load_settings_text(std::string_view text, const SettingsSources& 
   const std::string directory = sources.file && !sources.file->empty()
                                     ? std::filesystem::absolute(*sources.file).parent_path()
                                     : "";
-  const YamlNode own_keys = take_dragent_keys(parse_yaml(text, sources.file.value_or("settings")),
-                                              sources, directory, loaded);
+  const YamlNode own_keys = take_dragent_keys(
+      parse_settings_yaml(text, sources.file.value_or("settings")), sources, directory, loaded);
   FileReader({settings, sources.cpu_count, directory}).read(own_keys);
   apply_environment(sources, loaded);
   for (const Override& flag : sources.flags) apply_override(flag, sources.cpu_count, settings);

@@ -42,16 +42,18 @@ std::string origin_at(std::string_view source, std::size_t line) {
   return fmt::format("{}:{}", source, line);
 }
 
-std::string excerpt(std::string_view text) {
+std::string escaped(std::string_view text) {
   // A slip, such as no space after the colon, can put Sysdig's access key inside other text.
   constexpr std::string_view kSecretKey = "customerid";
   if (const std::size_t at = lowercase(text).find(kSecretKey); at != std::string::npos) {
     text = text.substr(0, at + kSecretKey.size());
   }
   const std::string_view ellipsis = text.size() > kMaxExcerptBytes ? "..." : "";
-  const std::string escaped = fmt::format("{:?}", text.substr(0, kMaxExcerptBytes));
-  return fmt::format("'{}{}'", escaped.substr(1, escaped.size() - 2), ellipsis);
+  const std::string quoted = fmt::format("{:?}", text.substr(0, kMaxExcerptBytes));
+  return fmt::format("{}{}", quoted.substr(1, quoted.size() - 2), ellipsis);
 }
+
+std::string excerpt(std::string_view text) { return fmt::format("'{}'", escaped(text)); }
 
 std::string_view closest_choice(std::string_view word, std::span<const std::string_view> choices) {
   const std::string typed = lowercase(word.substr(0, kMaxExcerptBytes));

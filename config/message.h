@@ -13,7 +13,10 @@ namespace spillway {
 // "FILE:LINE", with lines counted from 1.
 std::string origin_at(std::string_view source, std::size_t line);
 
-// The user's text in quotes, shortened and escaped so that a message stays one short line.
+// The user's text, shortened and escaped so that a message stays one short line.
+std::string escaped(std::string_view text);
+
+// The same, in quotes.
 std::string excerpt(std::string_view text);
 
 // The choice that `word` is most likely a slip for, or empty if none is close.

@@ -116,13 +116,20 @@ std::vector<std::string> decode_lines(std::string_view bytes, std::string_view s
 }
 
 bool is_utf8(std::string_view text) {
-  int owed = 0;  // continuation bytes
-  for (const char byte : text) {
-    const int ones = std::countl_one(static_cast<unsigned char>(byte));
-    if ((ones == 1) != (owed > 0) || ones > 4) return false;
-    owed = ones > 1 ? ones - 1 : owed - ones;
+  while (!text.empty()) {
+    const auto lead = static_cast<unsigned char>(text[0]);
+    const int ones = std::countl_one(lead);
+    const std::string_view bytes = text.substr(0, std::max(ones, 1));
+    char32_t code = lead & (0x7F >> ones);
+    for (const char byte : bytes.substr(1)) code = code << 6 | (byte & 0x3F);
+    if (code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) return false;
+    // A character has one encoding, so this also finds the cut and the overlong.
+    std::string encoded;
+    append_utf8(code, encoded);
+    if (encoded != bytes) return false;
+    text.remove_prefix(bytes.size());
   }
-  return owed == 0;
+  return true;
 }
 
 std::string_view trim(std::string_view text) {

@@ -82,7 +82,8 @@ bool is_ipv4_or_name(const std::string& host) {
 }  // namespace
 
 void refuse_value(const YamlNode& node, std::string_view cause, std::string_view remedy) {
-  refuse(node.origin, fmt::format("{} {} {}", node.key, excerpt(node.text), cause), remedy);
+  refuse(node.origin, fmt::format("{} {} {}", escaped(node.key), excerpt(node.text), cause),
+         remedy);
 }
 
 bool has_only(std::string_view text, std::string_view allowed) {
@@ -91,11 +92,14 @@ bool has_only(std::string_view text, std::string_view allowed) {
 
 std::string parse_text(const YamlNode& node) {
   if (node.kind == Kind::kList || node.kind == Kind::kMap) {
-    refuse(node.origin, fmt::format("{} takes one value, not a list or a map", node.key),
+    refuse(node.origin, fmt::format("{} takes one value, not a list or a map", escaped(node.key)),
            "write it after the colon, in quotes if it has brackets");
   }
   const std::string_view text = trim(node.text);
-  if (text.empty()) refuse(node.origin, node.key + " has no value", "give one, or leave it out");
+  if (text.empty()) {
+    refuse(node.origin, escaped(node.key) + " has no value", "give one, or leave it out");
+  }
+  if (!is_utf8(text)) refuse_value(node, "is not UTF-8", "write it in UTF-8");
   if (text.find('\0') != std::string_view::npos) refuse_value(node, "has a NUL", "remove it");
   if (text.find("\u00A0") != std::string_view::npos) {
     refuse_value(node, "has a no-break space", "type it again with plain spaces");

@@ -271,7 +271,11 @@ const YamlNode* YamlNode::find(std::string_view name) const {
 }
 
 YamlNode parse_yaml(std::string_view bytes, std::string_view source) {
-  return TreeBuilder(decode_lines(bytes, source), source).build();
+  return parse_yaml(decode_lines(bytes, source), source);
+}
+
+YamlNode parse_yaml(std::vector<std::string> lines, std::string_view source) {
+  return TreeBuilder(std::move(lines), source).build();
 }
 
 std::string write_yaml(const YamlNode& root) {

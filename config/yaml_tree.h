@@ -27,6 +27,8 @@ struct YamlNode {
 // Reads one YAML or JSON document in UTF-8 or UTF-16, with bounded time and memory, and with no
 // schema in mind. `source` names the text in origins. Throws SettingsError.
 YamlNode parse_yaml(std::string_view bytes, std::string_view source);
+// The same, after decode_lines.
+YamlNode parse_yaml(std::vector<std::string> lines, std::string_view source);
 
 // The tree in block style, ending in a newline.
 std::string write_yaml(const YamlNode& root);

@@ -158,13 +158,15 @@ TEST(Dragent, NeverShowsTheAccessKey) {
 
 TEST(Dragent, ReadsEveryFormOfRule) {
   const std::string start = "use_container_filter: true\ncontainer_filter:\n";
-  for (const char* all : {"- include:\n    all\n", "- include: all\n", "- include:\n    all:\n"}) {
+  for (const char* all :
+       {"- include:\n    all\n", "- include: all\n", "- include:\n    all:\n",
+        "- include:\n  all\n", "- include: # a\n\n# b\n  All  # c\n", "-\n  include:\n  all\n"}) {
     EXPECT_THAT(rules_of(start + all), ElementsAre("include")) << all;
     EXPECT_THAT(rules_of(start + all + "- exclude: all\nssl: true"),
                 ElementsAre("include", "exclude"))
         << all;
   }
-  EXPECT_THAT(rules_of(start + "- include:\n  all\n"), ElementsAre("include"));
+  EXPECT_THAT(rules_of(start + "  - exclude:\n    all\nssl: true"), ElementsAre("exclude"));
   EXPECT_THAT(rules_of(start + "- exclude:\n  container.name: a\n  container.image: b*"),
               ElementsAre("exclude container.name=a container.image=b*"));
   EXPECT_THAT(rules_of(start + "- include:\n    kubernetes.pod.label.app.kubernetes.io/name: a"),
@@ -176,6 +178,11 @@ TEST(Dragent, ReadsEveryFormOfRule) {
   EXPECT_THAT(load(start + "- exclude: {kubernetes.node.label.a: b}").warnings,
               ElementsAre(HasSubstr("never matches")));
   EXPECT_THAT(rules_of("container_filter: [exclude: all]"), IsEmpty());
+}
+
+TEST(Dragent, AFilterWithNoSupportedRuleIsNoFilter) {
+  EXPECT_FALSE(sysdig_of("use_container_filter: true\ncontainer_filter: [include: {a: b}]")
+                   .container_filter);
 }
 
 TEST(Dragent, TheProcessFilterBecomesPriorities) {

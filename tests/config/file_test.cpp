@@ -85,6 +85,7 @@ TEST(SettingsFile, EverySpellingGivesTheSameSettings) {
            edited("44m", "44 m"),
            edited("44m", "1.1 %"),
            edited("policy: priority", "policy: Priority"),
+           edited("priority: 4", "priority: \"4\""),
            edited("\"off\"", "false"),
            edited("90s", "1m 30s"),
            edited("90s", "1.5 min"),
@@ -112,8 +113,24 @@ TEST(SettingsFile, ReadsUtf16InBothOrders) {
   }
 }
 
+TEST(SettingsFile, AWindowsFileGivesTheSameSettings) {
+  const std::string text = edited("\n", "\r\n");
+  const std::u16string wide = u"\uFEFF" + std::u16string(text.begin(), text.end());
+  EXPECT_EQ(to_yaml(load(utf16(wide, false))), to_yaml(load(kClean)));
+}
+
+TEST(SettingsFile, RefusesWhatOnlyLooksLikeUtf8) {
+  // Overlong, a surrogate, past U+10FFFF, cut short, and a tail with no lead.
+  for (const std::string bytes :
+       {"\xC1\x8D", "\xED\xA0\x80", "\xF4\x90\x80\x80", "\xE6\xB0", "\x80"}) {
+    expect_refused({{"cluster: a" + bytes, "1: the line is not UTF-8"}});
+  }
+  expect_refused({{utf16(u"cluster: a\xD800", false), "1: the line is not UTF-8"}});
+}
+
 TEST(SettingsFile, EmptyPartsKeepTheDefaults) {
-  for (const char* text : {"", "# nothing\n", "---\n", "{}", "metrics:\npriorities:\n"}) {
+  for (const char* text :
+       {"", "# nothing\n", "---\n", "{}", "policy: Fair", "metrics:\npriorities:\n"}) {
     EXPECT_EQ(to_yaml(load(text)), to_yaml({})) << text;
   }
 }
@@ -153,6 +170,7 @@ TEST(SettingsFile, ExplainsBadKeys) {
       {"log.level: info\nlog:\n  level: info\n", "3: duplicate key 'log.level'"},
       {"prometheus: off\n", "1: prometheus is a section, not a value; set prometheus.listen"},
       {"set_point:\npolicy: fair\n", "1: set_point has no value"},
+      {R"(tags: {"a\nb": {c: d}})", "1: a\\nb takes one value"},
       {"policy: [fair]\n", "1: policy takes one value"},
       {"priorities:\n  when: a\n", "1: priorities is not a list"},
       {"priorities:\n- nginx\n", "2: the list item is not a map"},

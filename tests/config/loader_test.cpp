@@ -98,6 +98,16 @@ TEST(Loader, WarnsOfMisspeltVariablesOnly) {
               ElementsAre(HasSubstr("did you mean 'SPILLWAY_SET_POINT'?")));
 }
 
+TEST(Loader, EscapesAVariableThatIsNotUtf8) {
+  EXPECT_THAT(load_settings({.environment = {{"SPILLWAY_POLIC\xD5", "fair"}}}).warnings,
+              ElementsAre(StartsWith("SPILLWAY_POLIC\\xd5: unknown variable")));
+  EXPECT_THAT(
+      [] {
+        load_settings({.environment = {{"SPILLWAY_CLUSTER", "caf\xE9"}}});
+      },
+      ThrowsMessage<SettingsError>(HasSubstr("cluster 'caf\\xe9' is not UTF-8")));
+}
+
 TEST(Loader, WarnsWhenTheFinalPolicyIgnoresPriorities) {
   EXPECT_THAT(load_settings({.file = in_project("config/priority.yaml"),
                              .flags = {{"policy", "Fair", "--policy"}}})
