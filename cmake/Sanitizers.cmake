@@ -1,5 +1,4 @@
-# SPILLWAY_SANITIZE instruments our own code. Generated code keeps the default build's flags, so
-# ccache already has it.
+# SPILLWAY_SANITIZE instruments our own code. Falco libs and generated code stay as they are.
 
 set(SPILLWAY_SANITIZE "" CACHE STRING "address (with UBSan and libFuzzer), thread, or nothing")
 

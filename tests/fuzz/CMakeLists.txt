@@ -13,6 +13,7 @@ function(spillway_fuzzer name)
   target_link_libraries(${name}_fuzzer PRIVATE ${arg_USES} spillway_options)
 endfunction()
 
+spillway_fuzzer(capture USES spillway_capture)
 spillway_fuzzer(events USES spillway_filter)
 spillway_fuzzer(settings USES spillway_config spillway_system)
 spillway_fuzzer(text USES spillway_config spillway_export spillway_sinsp)

@@ -49,11 +49,14 @@ void check_totals(const Totals& totals) {
 }
 
 void filter_events(FuzzedDataProvider& input) {
-  FakeThreads threads;
+  // Making a filter's tables costs more than a run does, so each run copies an unused filter.
+  static FakeThreads threads;
+  static const LsFilter unused(threads, 1);
+  threads = {};
   const auto drop_probability = input.ConsumeIntegralInRange(0, 4) / 4.0;
   threads.process->drop_probability = drop_probability;
   const std::uint32_t ratio = 1U << input.ConsumeIntegralInRange(0, 7);
-  LsFilter filter(threads, 1);
+  LsFilter filter = unused;
   filter.set_sampling_ratio(ratio, 0);
 
   std::uint64_t events = 0;
