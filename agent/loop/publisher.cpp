@@ -1,5 +1,8 @@
 #include "agent/loop/publisher.h"
 
+#include <algorithm>
+#include <thread>
+
 #include "agent/export/metrics.h"
 #include "agent/export/text_format.h"
 #include "agent/system/usage.h"
@@ -9,6 +12,9 @@ namespace {
 
 // However often scrapers come, rendering takes no more of the set-point than this.
 constexpr double kRenderingShare = 0.3;
+// Sending costs CPU too, so a client that scrapes without pause is slowed down.
+constexpr std::chrono::milliseconds kScrapeGap{20};
+constexpr int kScrapeBurst = 256;
 
 }  // namespace
 
@@ -56,6 +62,9 @@ std::string Publisher::more_metrics() const {
 }
 
 HttpResponse Publisher::metrics() {
+  last_turn_ = std::max(last_turn_ + kScrapeGap, Clock::now() - kScrapeBurst * kScrapeGap);
+  std::this_thread::sleep_until(last_turn_);
+
   const std::shared_ptr<const Snapshot> snapshot = latest();
   if (!rendered_ || (rendered_from_.lock() != snapshot && Clock::now() >= next_rendering_)) {
     const double began = thread_cpu_seconds();

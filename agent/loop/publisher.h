@@ -55,6 +55,7 @@ class Publisher {
   std::weak_ptr<const Snapshot> rendered_from_;
   std::shared_ptr<const std::string> rendered_;
   Clock::time_point next_rendering_;
+  Clock::time_point last_turn_;  // lags behind the clock by what is left of the burst
 };
 
 }  // namespace spillway

@@ -3,6 +3,7 @@
 import contextlib
 import resource
 import socket
+import time
 
 import grpc
 import pytest
@@ -10,6 +11,7 @@ import pytest
 from harness.agent import Agent, replay, trace
 from harness.capture import Capture
 from harness.memory import resident_bytes_without_rings
+from harness.metrics import fetch
 from harness.process import wait_until
 from test_grpc import Reflected, address_of
 from test_known_inputs import python, written
@@ -133,6 +135,15 @@ def test_stuck_scrapers_stop_neither_capture_nor_scrapes_and_hold_bounded_memory
         assert len(metrics.text) > 500_000  # a copy for each would be over 100 MB
         assert metrics.total("spillway_host_calls_total", outcome="lost") == 0
     assert memory[-1] - memory[0] < 32 << 20, memory
+
+
+@pytest.mark.live
+def test_a_scraper_that_never_pauses_is_served_but_paced():
+    with Agent(["cat"]) as agent:
+        agent.wait_until_tracing()
+        url, start = f"http://{agent.address}/metrics", time.monotonic()
+        assert all("spillway_build_info" in fetch(url) for _ in range(456))
+        assert 256 + 50 * (time.monotonic() - start) >= 455
 
 
 @pytest.mark.live
