@@ -190,7 +190,7 @@ std::uint64_t Gate::offered_in_last_window(pid_t pid) const {
 std::uint64_t Gate::admitted() const { return load_shared(skeleton_->bss->admitted_cost); }
 
 std::uint64_t Gate::skipped_runs() const {
-  std::uint64_t skipped = 0;
+  std::uint64_t skipped = load_shared(skeleton_->bss->refused_entries);
   bpf_program* program = nullptr;
   bpf_object__for_each_program(program, skeleton_->obj) {
     bpf_prog_info info{};

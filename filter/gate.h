@@ -53,7 +53,7 @@ class Gate {
   std::uint64_t admitted() const;
 
   // How often the kernel skipped one of the gate's programs, because the same one had been
-  // preempted on that CPU. Each is a call, fork or exit that was not seen.
+  // preempted on that CPU, or had no memory for it. Each is a call, fork or exit that was not seen.
   std::uint64_t skipped_runs() const;
 
   // An event's timestamp is this plus CLOCK_BOOTTIME.

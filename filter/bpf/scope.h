@@ -180,8 +180,13 @@ static __always_inline struct thread* known_thread(struct task_struct* task) {
   return find_thread(task, 0);
 }
 
+// How often the kernel had no memory for an entry, so that a call or a new thread went unseen.
+__u64 refused_entries;
+
 static __always_inline struct thread* add_thread(struct task_struct* task) {
-  return find_thread(task, BPF_LOCAL_STORAGE_GET_F_CREATE);
+  struct thread* thread = find_thread(task, BPF_LOCAL_STORAGE_GET_F_CREATE);
+  if (!thread) __sync_fetch_and_add(&refused_entries, 1);
+  return thread;
 }
 
 static __always_inline bool has_moved(const struct thread* thread, const struct task_struct* task) {
