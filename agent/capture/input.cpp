@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
@@ -21,7 +20,11 @@ Descriptor open_input(const std::string& path) {
   // /dev/stdin cannot be opened if it is a socket, or a pipe that another user made.
   if (path == "-" || path == "/dev/stdin") {
     Descriptor input(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0));
-    if (!input) throw CaptureRefusal("it is closed; pipe a capture in, or name a file");
+    // If it was closed, a library has taken its number for an eventfd, which has no file type.
+    struct stat status {};
+    if (fstat(input.get(), &status) != 0 || (status.st_mode & S_IFMT) == 0) {
+      throw CaptureRefusal("it is closed; pipe a capture in, or name a file");
+    }
     return input;
   }
   Descriptor input(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
@@ -84,7 +87,6 @@ void CaptureInput::open_spool() {
   spool_ = Descriptor(mkostemp(name.data(), O_CLOEXEC));
   if (!spool_) fail_to_spool();
   unlink(name.c_str());
-  (void)std::signal(SIGXFSZ, SIG_IGN);  // so that `ulimit -f` fails a write as a full disk does
 }
 
 void CaptureInput::spool(std::span<const char> bytes) {

@@ -41,7 +41,13 @@ libsinsp::events::set<ppm_sc_code> codes_of_interest() {
   return codes;
 }
 
+// libscap completes an old exit event from its thread's last enter, and fails if that was another
+// call's. So it is whenever the probe lost the events in between, and the rest is sound.
+bool lost_its_enter(std::string_view error) { return error.starts_with("The enter event for"); }
+
 [[noreturn]] void fail_to_parse(std::string_view why) {
+  // libsinsp would quote all of the JSON, which has the container's environment.
+  if (why.starts_with("Invalid JSON")) why = "its container is described in invalid JSON";
   throw CaptureDamage(fmt::format("an event cannot be parsed ({})", printable(why)));
 }
 
@@ -171,7 +177,7 @@ Inspector::Step Inspector::step() {
   } catch (const sinsp_exception& error) {
     if (feed_) fail_to_parse(error.what());
     // One event that libsinsp cannot parse must not stop the agent. The call is counted already.
-    const bool first = !std::exchange(has_skipped_an_event_, true);
+    const bool first = ++unparsed_events_ == 1;
     spdlog::log(first ? spdlog::level::warn : spdlog::level::debug, "libsinsp skipped an event: {}",
                 printable(error.what()));
     return Step::kSkipped;
@@ -193,6 +199,7 @@ Inspector::Step Inspector::step() {
       if (feed_) feed_->check_end();
       return Step::kEnd;
     default:
+      if (feed_ && lost_its_enter(sinsp_->getlasterr())) return Step::kSkipped;
       if (feed_) fail_to_parse(sinsp_->getlasterr());
       throw std::runtime_error(printable(sinsp_->getlasterr()));
   }

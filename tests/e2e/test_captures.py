@@ -23,7 +23,7 @@ from harness.process import Process
 from harness.summary import Summary
 
 WRITES, WRITE_BYTES = 20, 100
-READ_ENTER, OPEN_EXIT, CONTAINER_JSON = 6, 3, 272
+OPEN_EXIT, READ_ENTER, SOCKET_EXIT, CONTAINER_JSON = 3, 6, 19, 272
 STOP = re.compile(r"stopped at byte (\d+)(?: \(unzipped\))? after (\d+) events: (.*); the figures")
 
 
@@ -124,6 +124,16 @@ def test_joined_captures_keep_their_own_processes_and_time(save):
     assert summary.raw["agent"]["wall_seconds"] == pytest.approx(2 * (2 * WRITES - 1) * 2e-6)
 
 
+def test_an_older_probe_may_have_lost_events(save):
+    """What was lost lies between the enter of one call and the exit of another."""
+    capture = writer()
+    (process,) = capture.processes
+    process.event(READ_ENTER, [bytes(8), bytes(4)])
+    process.event(SOCKET_EXIT, [struct.pack("<q", 9)])
+    process.write(process.open("/later"), 1)
+    assert written(replay(save(bytes(capture)))) == WRITES * WRITE_BYTES + 1
+
+
 PIPES = {
     "pipe": 'cat "$1" | replay - "${@:2}"',
     "redirection": 'replay - "${@:2}" <"$1"',
@@ -197,8 +207,13 @@ def test_a_truncated_pipe_stops_at_the_same_place_when_read_twice(save):
 
 @pytest.mark.parametrize(
     ("event_type", "parameters"),
-    [(READ_ENTER, [b"abc", bytes(4)]), (OPEN_EXIT, []), (CONTAINER_JSON, [b"[1]\0"])],
-    ids=["short number", "no parameters", "wrong JSON"],
+    [
+        (READ_ENTER, [b"abc", bytes(4)]),
+        (OPEN_EXIT, []),
+        (CONTAINER_JSON, [b"[1]\0"]),
+        (CONTAINER_JSON, [b'{"env": ["KEY=secret"\0']),
+    ],
+    ids=["short number", "no parameters", "wrong JSON", "broken JSON"],
 )
 def test_an_event_that_libsinsp_rejects_is_damage(save, event_type, parameters):
     capture = writer()
@@ -206,6 +221,7 @@ def test_an_event_that_libsinsp_rejects_is_damage(save, event_type, parameters):
     summary, offset, events, reason = replay_damaged(save(bytes(capture) + EVENTS[0] + EVENTS[1]))
     assert (offset, events) == (len(WHOLE), len(EVENTS))
     assert reason.startswith("an event cannot be parsed")
+    assert "secret" not in reason
     assert written(summary) == WRITES * WRITE_BYTES
 
 
@@ -255,6 +271,7 @@ def test_another_kind_of_file_is_named(save, data, words):
     [
         ("replay absent.scap", "absent.scap: there is no such file"),
         ("replay .", ".: it is a directory"),
+        ("replay - <&-", "standard input: it is closed"),
         ("replay - </dev/null", "standard input: it is empty"),
         ("replay /dev/zero --keep 0.5", "/dev/zero: it is in an unknown format"),
         ("yes 2>/dev/null | replay - --keep 0.5", "standard input: it is text"),
