@@ -59,6 +59,7 @@ class Inspector {
 
   // Parses the next event that the filter admits.
   Step step();
+  std::uint64_t unparsed_events() const { return unparsed_events_; }
 
   ThreadTable& threads() { return *threads_; }
   FilterCompiler& filters() { return *filters_; }
@@ -80,7 +81,7 @@ class Inspector {
   std::vector<pid_t> importing_;  // sorted
   std::function<bool(pid_t)> in_scope_;
   int lookups_left_ = 0;
-  bool has_skipped_an_event_ = false;
+  std::uint64_t unparsed_events_ = 0;
 };
 
 }  // namespace spillway
