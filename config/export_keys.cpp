@@ -33,7 +33,7 @@ void parse_grpc_listen(const YamlNode& node, Target to) {
     return;
   }
   std::string_view path = std::string_view(text).substr(kUnix.size());
-  if (path.starts_with("///")) path.remove_prefix(2);
+  while (path.starts_with("///")) path.remove_prefix(2);
   if (path.empty()) refuse_value(node, "has no path", "write unix:PATH");
   const std::string resolved = resolve_path(path, to.directory);
   if (resolved.size() >= sizeof(sockaddr_un::sun_path)) {

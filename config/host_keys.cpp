@@ -103,7 +103,7 @@ Tags parse_tags(const YamlNode& node) {
       add_tags_in_text(item, tags);
     } else if (child.kind == Kind::kList) {
       for (const YamlNode& value : child.children)
-        add_tag(child, child.key, parse_text(value), tags);
+        add_tag(child, trim(child.key), parse_text(value), tags);
     } else {
       add_tag(child, trim(child.key), is_blank(child) ? "" : parse_text(child), tags);
     }

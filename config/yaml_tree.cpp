@@ -22,6 +22,7 @@ namespace {
 
 using Kind = YamlNode::Kind;
 
+constexpr std::string_view kMergeKey = "<<";  // only without quotes
 constexpr std::size_t kMaxDepth = 32;
 // Both count the tree after aliases are expanded.
 constexpr std::size_t kMaxValues = 20'000;
@@ -69,6 +70,8 @@ class TreeBuilder final : public YAML::EventHandler {
     if (!is_utf8(value)) refuse(here(), "the line is not UTF-8", "save the file as UTF-8");
     node.text = value;
     text_bytes_ += value.size();
+    // yaml-cpp tags a quoted scalar with "!".
+    if (!open_.empty() && !open_.back().key) open_.back().key_is_quoted = tag == "!";
     add(std::move(node));
   }
 
@@ -102,7 +105,8 @@ class TreeBuilder final : public YAML::EventHandler {
   struct Collection {
     YamlNode node;
     bool bracketed = false;
-    std::optional<YamlNode> key{};                     // read, and waiting for its value
+    std::optional<YamlNode> key{};  // read, and waiting for its value
+    bool key_is_quoted = false;
     std::map<std::string, std::string> key_origins{};  // of the keys so far
     std::vector<YamlNode> merged{};                    // the maps that << names
   };
@@ -199,7 +203,7 @@ class TreeBuilder final : public YAML::EventHandler {
              fmt::format("duplicate key {}, first set at {}", excerpt(member.key), first->second),
              "keep one of them");
     }
-    if (member.key != "<<") {
+    if (member.key != kMergeKey || map.key_is_quoted) {
       map.node.children.push_back(std::move(member));
     } else if (member.kind == Kind::kList) {
       map.merged = std::move(member.children);
@@ -243,18 +247,25 @@ class TreeBuilder final : public YAML::EventHandler {
   YamlNode root_;
 };
 
+void emit_text(const std::string& text, YAML::Emitter& out) {
+  // Left to itself, yaml-cpp writes a carriage return or a no-break space bare.
+  const bool is_ascii = std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; });
+  // `off` is a boolean to YAML 1.1 readers.
+  if (!is_ascii || text == "off" || text == kMergeKey) out << YAML::DoubleQuoted;
+  out << text;
+}
+
 void emit(const YamlNode& node, YAML::Emitter& out) {
   if (node.kind == Kind::kNull) {
     out << YAML::Null;
   } else if (node.kind == Kind::kScalar) {
-    if (node.text == "off") out << YAML::DoubleQuoted;  // a boolean to YAML 1.1 readers
-    out << node.text;
+    emit_text(node.text, out);
   } else {
     const bool is_map = node.kind == Kind::kMap;
     if (node.children.empty()) out << YAML::Flow;
     out << (is_map ? YAML::BeginMap : YAML::BeginSeq);
     for (const YamlNode& child : node.children) {
-      if (is_map) out << YAML::Key << child.key << YAML::Value;
+      if (is_map) emit_text(child.key, out);
       emit(child, out);
     }
     out << (is_map ? YAML::EndMap : YAML::EndSeq);

@@ -62,6 +62,17 @@ TEST(Loader, ReadsEveryKeyAndPrintsItBack) {
   expect_everything(load_settings_text(to_yaml(settings), sources).settings);
 }
 
+TEST(Loader, PrintsAwkwardTextSoThatItLoadsBack) {
+  for (const Settings& settings :
+       {with("cluster", "a\rb"), with("tags", "<<:a"), with("grpc.listen", "unix://///a"),
+        load_settings_text(R"(tags: {"a\xa0b": c, " d ": [e]})", {}).settings}) {
+    const Settings again = load_settings_text(to_yaml(settings), {}).settings;
+    EXPECT_EQ(again.cluster, settings.cluster);
+    EXPECT_EQ(again.tags, settings.tags);
+    EXPECT_EQ(again.grpc.listen, settings.grpc.listen);
+  }
+}
+
 TEST(Loader, FlagsOverrideVariablesWhichOverrideTheFile) {
   const Settings settings =
       load_settings_text("set_point: 10m\nshedding: userspace\nhost_root: /file\n",
