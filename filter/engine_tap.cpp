@@ -36,7 +36,6 @@ EngineTap::~EngineTap() {
 }
 
 std::int32_t EngineTap::next(ppm_evt_hdr** event, std::uint16_t* ring, std::uint32_t* flags) {
-  has_read_ = true;
   if (until_timed_ == 0) time_the_parser();
   for (int shed = 0; shed < kMostShedInARow; ++shed) {
     if (const std::int32_t status = read(event, ring, flags); status != SCAP_SUCCESS) return status;

@@ -31,7 +31,6 @@ class EngineTap {
   EngineTap& operator=(const EngineTap&) = delete;
 
   EventFilter& filter() const { return filter_; }
-  bool has_read() const { return has_read_; }
 
   // A running mean of the time from admitting an event to being asked for the next.
   double seconds_per_admitted_event() const { return seconds_per_event_; }
@@ -46,7 +45,6 @@ class EngineTap {
   const scap_vtable* original_;
   std::unique_ptr<scap_vtable> replacement_;
   bool live_;
-  bool has_read_ = false;
 
   std::uint32_t until_timed_ = 1;
   std::chrono::steady_clock::time_point admitted_at_;

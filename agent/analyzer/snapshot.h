@@ -130,6 +130,7 @@ struct AgentSnapshot {
   double wall_seconds = 0;
   double probe_cpu_seconds = 0;  // estimated, and spent inside the applications
   std::uint64_t probe_skipped_runs = 0;
+  std::uint64_t unparsed_events = 0;
   std::uint64_t resident_memory_bytes = 0;
   bool last_reload_successful = true;
   std::uint64_t policy_fallbacks = 0;

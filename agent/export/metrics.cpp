@@ -316,6 +316,8 @@ void add_agent(Collection& out, const AgentSnapshot& agent) {
               agent.probe_cpu_seconds);
   out.counter("spillway_probe_skipped_total", "Times that the kernel did not run the gate.", {},
               static_cast<double>(agent.probe_skipped_runs));
+  out.counter("spillway_events_unparsed_total", "Events that libsinsp could not parse.", {},
+              static_cast<double>(agent.unparsed_events));
   out.counter("spillway_policy_fallbacks_total", "Times that a plugin gave way to the fair policy.",
               {}, static_cast<double>(agent.policy_fallbacks));
   if (agent.otlp) {

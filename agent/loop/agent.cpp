@@ -119,8 +119,8 @@ bool Agent::exceeds_memory_cap() {
 
 int Agent::run() {
   spdlog::info("tracing {} at {:g} millicores ({} shedding, {} policy)",
-               subject_->scope().description, settings_.set_point_cores * 1000,
-               to_string(settings_.shedding), settings_.policy);
+               printable(subject_->scope().description), settings_.set_point_cores * 1000,
+               to_string(settings_.shedding), printable(settings_.policy));
   choose_scheduling();
   started_ = observed_at_ = Clock::now();
   cpu_seconds_at_start_ = observed_cpu_seconds_ = process_cpu_seconds();
@@ -264,11 +264,11 @@ void Agent::reload() {
     last_reload_successful_ = true;
     publish();
     spdlog::info("settings reloaded: {:g} millicores, {} policy", wanted.set_point_cores * 1000,
-                 wanted.policy);
+                 printable(wanted.policy));
   } catch (const SettingsError& error) {
     last_reload_successful_ = false;
     publish();
-    spdlog::error("keeping the old settings: {}", error.what());
+    spdlog::error("keeping the old settings: {}", printable(error.what()));
   }
 }
 
@@ -290,6 +290,7 @@ AgentSnapshot Agent::describe() const {
           .wall_seconds = to_seconds(Clock::now() - started_),
           .probe_cpu_seconds = probe_cpu_seconds(),
           .probe_skipped_runs = skipped_runs_,
+          .unparsed_events = inspector_.unparsed_events(),
           .resident_memory_bytes = resident_memory_bytes(),
           .last_reload_successful = last_reload_successful_,
           .policy_fallbacks = policy_fallbacks_,
