@@ -20,9 +20,7 @@ Descriptor open_input(const std::string& path) {
   // /dev/stdin cannot be opened if it is a socket, or a pipe that another user made.
   if (path == "-" || path == "/dev/stdin") {
     Descriptor input(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0));
-    // If it was closed, a library has taken its number for an eventfd, which has no file type.
-    struct stat status {};
-    if (fstat(input.get(), &status) != 0 || (status.st_mode & S_IFMT) == 0) {
+    if (!input || (fcntl(input.get(), F_GETFL) & O_ACCMODE) == O_WRONLY) {
       throw CaptureRefusal("it is closed; pipe a capture in, or name a file");
     }
     return input;

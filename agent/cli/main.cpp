@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 #include <unistd.h>
@@ -27,6 +28,16 @@ struct Arguments {
   std::string value;
   std::string filter;
 };
+
+// If a standard stream is closed, the next file to be opened would get what is meant for it. The
+// stand-in faces the wrong way, so that using it still fails. Libraries open files before main.
+void reserve_standard_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) >= 0) continue;
+    open("/dev/null", O_CLOEXEC | (stream == STDIN_FILENO ? O_WRONLY : O_RDONLY));
+  }
+}
+[[gnu::used, gnu::section(".preinit_array")]] constexpr auto kFirstOfAll = reserve_standard_streams;
 
 std::map<std::string, std::string> read_environment() {
   std::map<std::string, std::string> variables;

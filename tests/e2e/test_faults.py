@@ -98,6 +98,14 @@ def test_a_limit_on_file_size_is_an_error_and_not_a_signal(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_closed_standard_streams_stay_closed_and_no_file_takes_their_place():
+    report = "[ -e /proc/$$/fd/0 ] || echo closed; readlink /proc/$PPID/fd/[02]"
+    command = [SPILLWAY, "run", "--listen", "off", "--", "sh", "-c", report]
+    with Process(["sh", "-c", 'exec "$@" <&- 2>&-', "sh", *command]) as agent:
+        assert agent.wait() == 0
+        assert agent.stdout.split() == ["closed", "/dev/null", "/dev/null"]
+
+
 @as_root
 def test_after_sigkill_no_program_stays_loaded_and_the_workload_runs_on(workload):
     def is_loaded(program):
