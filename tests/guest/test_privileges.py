@@ -21,6 +21,7 @@ observe() {
   touch /tmp/go
   wait $holder
   load $1 flood --count 100 --rate 50 --path /tmp/fresh
+  grep -h CapPrm /proc/$agent/task/*/status | sort -u | cut -f2 >/out/$1.capabilities
   cut -d' ' -f41 /proc/$agent/stat >/out/$1.policy
   stop_agent
 }
@@ -37,6 +38,7 @@ observe userspace +bpf,+perfmon --shedding=userspace
 """
 
 SCHED_OTHER, SCHED_FIFO = "0\n", "1\n"
+CAP_SYS_NICE = 23
 
 
 @pytest.fixture
@@ -68,6 +70,11 @@ def test_it_names_the_capability_that_is_missing(guest, only, missing):
 def test_sys_nice_adds_real_time_priority(guest):
     files = guest.files
     assert (files["least.policy"], files["nice.policy"]) == (SCHED_OTHER, SCHED_FIFO)
+
+
+def test_bpf_and_perfmon_are_given_up_once_the_probe_is_attached(guest):
+    held = {run: int(guest.files[f"{run}.capabilities"], 16) for run in ("least", "nice")}
+    assert held == {"least": 0, "nice": 1 << CAP_SYS_NICE}
 
 
 def test_userspace_shedding_runs_with_bpf_and_perfmon(guest):
