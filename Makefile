@@ -2,7 +2,7 @@
 
 PYTHON := /usr/bin/python3
 
-.PHONY: build run test lint format bench package clean
+.PHONY: build run test sanitize fuzz lint format bench package clean
 .DEFAULT_GOAL := build
 
 build:
@@ -19,6 +19,12 @@ test: build
 	@scripts/install-packages.sh test
 	ctest --test-dir build --output-on-failure --no-tests=error --parallel "$$(nproc)"
 	@tools=$$(scripts/python-tools.sh) && "$$tools/pytest"
+
+sanitize:
+	@scripts/sanitize.sh $(SANITIZE)
+
+fuzz:
+	@scripts/fuzz.sh $(FUZZ)
 
 # clang-tidy needs the headers that the build generates.
 lint: build
@@ -37,4 +43,4 @@ package:
 	@cd build && cpack
 
 clean:
-	rm -rf build .mypy_cache .pytest_cache .ruff_cache
+	rm -rf build build-address build-thread .mypy_cache .pytest_cache .ruff_cache
