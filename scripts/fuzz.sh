@@ -33,7 +33,7 @@ for name in "${names[@]}"; do
   mkdir -p "$corpus"
   folders=("$corpus")
   if [ -d "tests/fuzz/seeds/$name" ]; then folders+=("tests/fuzz/seeds/$name"); fi
-  "$out/${name}_fuzzer" "${limit[@]}" -timeout=25 -verbosity=0 -print_final_stats=1 \
-    -artifact_prefix="$out/$name-" "${folders[@]}" ||
+  "$out/${name}_fuzzer" "${limit[@]}" -timeout=25 -verbosity=0 -print_funcs=0 \
+    -print_final_stats=1 -artifact_prefix="$out/$name-" "${folders[@]}" ||
     die "$name failed; to see it again, give $out/${name}_fuzzer the file named above"
 done
