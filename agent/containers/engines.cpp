@@ -36,7 +36,11 @@ class Answer : public engine::container_cache_interface {
 
   void notify_new_container(const sinsp_container_info& record,
                             sinsp_threadinfo* /*thread*/) override {
-    if (record.is_successful()) info_ = describe_container(record);
+    // The CRI engine reports success even if its second question, about the pod, timed out.
+    const bool lacks_its_pod = !record.m_pod_sandbox_id.empty() &&
+                               record.m_pod_sandbox_labels.empty() && record.m_type != CT_DOCKER &&
+                               record.m_labels.contains("io.kubernetes.pod.name");
+    if (record.is_successful() && !lacks_its_pod) info_ = describe_container(record);
   }
   bool should_lookup(const std::string& /*id*/, sinsp_container_type /*type*/,
                      size_t /*engine*/) override {
