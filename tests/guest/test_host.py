@@ -105,9 +105,11 @@ for n in $(seq 0 {PROGRAMS - 1}); do
     printf %$((1000 + n))s
   )
 done | cat >/dev/null
-await scrape_shows '^spillway_host_io_bytes_total.*"ipc".*"write".* [6-9].....$'
-sleep 3
-scrape_shows .
+has_it_all() {{
+  scrape_shows . && awk '/^spillway_container_io_bytes_total.*"ipc".*"write"/ {{ sum += $NF }}
+    END {{ exit sum < {sum(1000 + n for n in range(PROGRAMS))} }}' /out/crowd.metrics
+}}
+await has_it_all
 stop_agent
 """
 
