@@ -18,5 +18,5 @@ spillway_fuzzer(events USES spillway_filter)
 spillway_fuzzer(settings USES spillway_config spillway_system)
 spillway_fuzzer(text USES spillway_config spillway_export spillway_sinsp)
 
-# Unoptimised, this one would leave its fuzzer too few runs.
-set_target_properties(spillway_config PROPERTIES SPILLWAY_OPTIMISED ON)
+# Unoptimised, the one would leave its fuzzer too few runs, and the other's tests take minutes.
+set_target_properties(spillway_config spillway_analyzer PROPERTIES SPILLWAY_OPTIMISED ON)
