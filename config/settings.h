@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -95,6 +96,20 @@ struct ContainerSettings {
   std::optional<std::string> cri_socket;
 };
 
+// The sets of calls that the audit trail can protect. The first ten are the default.
+inline constexpr auto kAuditCalls = std::to_array<std::string_view>(
+    {"exec", "connect", "open_write", "unlink", "rename", "chmod", "setuid", "ptrace", "mount",
+     "module", "open_read", "chown", "link", "mkdir", "bind", "kill", "namespace", "bpf",
+     "io_uring"});
+
+struct AuditSettings {
+  std::string directory;  // empty is off
+  std::string key;
+  std::vector<std::string> calls{kAuditCalls.begin(), kAuditCalls.begin() + 10};
+  std::size_t calls_per_second = 1000;  // each process's allowance
+  std::uint64_t max_bytes = 1 << 30;
+};
+
 // What an HTTP client must do. Empty asks for nothing.
 struct WebSecurity {
   TlsFiles tls;
@@ -138,6 +153,7 @@ struct Settings {
   ContainerSettings containers;
   GrpcSettings grpc;
   OtlpSettings otlp;
+  AuditSettings audit;
   std::string log_level = "info";        // one of spdlog's level names
   std::optional<SysdigSettings> sysdig;  // with a dragent.yaml
 };

@@ -95,6 +95,17 @@ struct OtlpCounts {
   std::uint64_t dropped = 0;
 };
 
+// Every protected call is one of the first three, or still on its way to the trail.
+struct AuditCounts {
+  std::uint64_t recorded = 0;
+  std::uint64_t withheld = 0;  // beyond an allowance
+  std::uint64_t lost = 0;      // to a full ring or disk
+  std::uint64_t blocks = 0;
+  std::uint64_t write_failures = 0;
+  double calls_per_second = 0;  // the allowance now
+  double cpu_seconds = 0;
+};
+
 // What found a table full. docs/limits.md says what becomes of each.
 struct Overflows {
   std::uint64_t ledger = 0;       // calls
@@ -135,6 +146,7 @@ struct AgentSnapshot {
   bool last_reload_successful = true;
   std::uint64_t policy_fallbacks = 0;
   std::optional<OtlpCounts> otlp;
+  std::optional<AuditCounts> audit;
 };
 
 // All that the exporters see: a copy, with totals since the agent started. Text in it is valid

@@ -37,6 +37,7 @@ class Agent : private Control {
   std::shared_ptr<const Snapshot> latest() override;
   bool is_alive() override;
   void watch_snapshots(std::weak_ptr<SnapshotSink> sink) override;
+  std::optional<v1::ChallengeResponse> challenge(const v1::ChallengeRequest& request) override;
   Settings settings() override;
   Settings change(std::vector<Override> changes) override;
   PlanView plan() override;

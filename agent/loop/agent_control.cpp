@@ -15,6 +15,10 @@ bool Agent::is_alive() { return publisher_.is_alive(Clock::now()); }
 
 void Agent::watch_snapshots(std::weak_ptr<SnapshotSink> sink) { publisher_.watch(std::move(sink)); }
 
+std::optional<v1::ChallengeResponse> Agent::challenge(const v1::ChallengeRequest& /*request*/) {
+  return std::nullopt;
+}
+
 Settings Agent::settings() {
   return mailbox_.call([this] { return settings_; });
 }

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <spillway/v1/audit.pb.h>
+
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -43,6 +46,9 @@ class Control {
   virtual std::shared_ptr<const Snapshot> latest() = 0;
   virtual bool is_alive() = 0;
   virtual void watch_snapshots(std::weak_ptr<SnapshotSink> sink) = 0;
+
+  // Empty if there is no audit trail. Throws std::invalid_argument for a bad request.
+  virtual std::optional<v1::ChallengeResponse> challenge(const v1::ChallengeRequest& request) = 0;
 
   // These wait for the loop's next tick. They throw SettingsError for a bad request, and
   // std::runtime_error if the loop has stopped or stalled.
