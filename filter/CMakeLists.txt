@@ -17,7 +17,8 @@ add_custom_command(
   DEPENDS gate_bpf $<TARGET_OBJECTS:gate_bpf>)
 
 spillway_library(filter
-  SOURCES call.cpp engine_tap.cpp event_roles.cpp gate.cpp ledger.cpp ls_filter.cpp probe.cpp
-          probe_cost.cpp records.cpp scope.cpp syscalls.cpp ${generated}/gate.skel.h
+  SOURCES audit_ring.cpp call.cpp engine_tap.cpp event_roles.cpp gate.cpp ledger.cpp ls_filter.cpp
+          probe.cpp probe_cost.cpp protected_syscalls.cpp records.cpp scope.cpp syscalls.cpp
+          ${generated}/gate.skel.h
   USES falco::scap fmt::fmt)
 target_include_directories(spillway_filter SYSTEM PRIVATE ${generated})

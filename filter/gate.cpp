@@ -12,10 +12,10 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <ctime>
 
 #include "filter/nanoseconds.h"
 #include "filter/probe.h"
+#include "filter/protected_syscalls.h"
 #include "filter/shared_memory.h"
 #include "filter/syscalls.h"
 
@@ -24,18 +24,17 @@ namespace {
 
 constexpr unsigned kMostShards = 8;
 
+// A sponsor's purse for first calls fills this many times as fast as an allowance, and never more
+// slowly than for the default one.
+constexpr double kFirstCallsPerCall = 8;
+constexpr double kLeastFirstCallsPerSecond = 8000;
+
 void check(int result, const char* action) {
   if (result >= 0) return;
   throw std::runtime_error(fmt::format(
       "the kernel refused to {}: {}; Spillway needs Linux 6.1 or later, and log.level: debug "
       "shows the verifier's reasons",
       action, std::generic_category().message(-result)));
-}
-
-std::uint64_t clock_ns(clockid_t clock) {
-  timespec now{};
-  clock_gettime(clock, &now);
-  return now.tv_sec * kSecondNs + now.tv_nsec;
 }
 
 // Rounds up, so that nothing positive becomes zero.
@@ -50,7 +49,7 @@ void configure(gate_bpf::gate_bpf__rodata& constants, const Scope& scope) {
   constants.scope_cgroup_id = scope.cgroup_id;
   constants.agent_pid = scope.includes_agent ? 0 : getpid();
   constants.ring_bytes = kRingBytes;
-  constants.boot_time_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME);
+  constants.boot_time_ns = time_of_boot_ns();
   constants.shards_per_slot =
       std::min(std::bit_ceil(static_cast<unsigned>(libbpf_num_possible_cpus())), kMostShards);
   std::ranges::transform(kDurationBoundsSeconds, constants.duration_bounds_ns,
@@ -59,6 +58,26 @@ void configure(gate_bpf::gate_bpf__rodata& constants, const Scope& scope) {
   std::ranges::copy(tables.native, constants.syscalls[0]);
   std::ranges::copy(tables.compat, constants.syscalls[1]);
   std::ranges::copy(tables.socketcall, constants.socketcalls);
+}
+
+void protect(gate_bpf::gate_bpf__rodata& constants, const Protection& protection) {
+  const ProtectedTables tables = make_protected_tables(protection.sets);
+  std::ranges::copy(tables.native, constants.audit_syscalls[0]);
+  std::ranges::copy(tables.compat, constants.audit_syscalls[1]);
+  constants.audit_opens = tables.opens;
+  constants.audit_first_call_price_ns =
+      std::llround(double{kSecondNs} / std::max(kFirstCallsPerCall * protection.calls_per_second,
+                                                kLeastFirstCallsPerSecond));
+}
+
+void leave_out_audit(const gate_bpf& skeleton) {
+  const auto& maps = skeleton.maps;
+  for (bpf_map* map : {maps.audit_accounts, maps.audit_drafts, maps.audit_gaps, maps.audit_gaps_0,
+                       maps.audit_gaps_1, maps.audit_ring}) {
+    bpf_map__set_autocreate(map, false);
+  }
+  bpf_program__set_autoload(skeleton.progs.audit_exit, false);
+  bpf_program__set_autoload(skeleton.progs.audit_fork, false);
 }
 
 void forward_to(const bpf_map* table, const char* falco_program) {
@@ -78,7 +97,8 @@ void attach_program(const bpf_program* program, bpf_link*& link) {
 
 void Gate::Destroy::operator()(gate_bpf* skeleton) const { gate_bpf__destroy(skeleton); }
 
-Gate::Gate(const Scope& scope, bool sheds) : skeleton_(gate_bpf__open()) {
+Gate::Gate(const Scope& scope, bool sheds, const std::optional<Protection>& protection)
+    : skeleton_(gate_bpf__open()) {
   check(skeleton_ ? 0 : -errno, "open the gate");
   const auto& maps = skeleton_->maps;
   const auto& programs = skeleton_->progs;
@@ -95,6 +115,11 @@ Gate::Gate(const Scope& scope, bool sheds) : skeleton_(gate_bpf__open()) {
   bpf_program__set_autoload(programs.gate_exit, sheds);
   bpf_program__set_autoload(programs.pass_enter, !sheds);
   bpf_program__set_autoload(programs.pass_exit, !sheds);
+  if (protection) {
+    protect(*skeleton_->rodata, *protection);
+  } else {
+    leave_out_audit(*skeleton_);
+  }
   check(gate_bpf__load(skeleton_.get()), "load the gate");
 
   forward_to(maps.falco_enter, "sys_enter");
@@ -109,6 +134,14 @@ Gate::Gate(const Scope& scope, bool sheds) : skeleton_(gate_bpf__open()) {
       .labels_fd = bpf_map__fd(maps.labels),
       .slots_fd = bpf_map__fd(maps.slots),
       .free_slots_fd = bpf_map__fd(maps.free_slots)});
+  if (!protection) return;
+  audit_ring_ = std::make_unique<AuditRing>(
+      AuditRing::Maps{.ring_fd = bpf_map__fd(maps.audit_ring),
+                      .current_gaps_fd = bpf_map__fd(maps.audit_gaps),
+                      .gaps_fds = {bpf_map__fd(maps.audit_gaps_0), bpf_map__fd(maps.audit_gaps_1)},
+                      .nameless = skeleton_->bss->audit_nameless,
+                      .price_ns = &skeleton_->bss->audit_price_ns});
+  audit_ring_->set_allowance(protection->calls_per_second);
 }
 
 Gate::~Gate() = default;
@@ -118,6 +151,8 @@ std::vector<pid_t> Gate::attach() {
   auto& links = skeleton_->links;
   // Forks first, so that no child slips by; exits before enters, so that every call ends.
   attach_program(programs.gate_fork, links.gate_fork);
+  attach_program(programs.audit_fork, links.audit_fork);
+  attach_program(programs.audit_exit, links.audit_exit);
   attach_program(programs.gate_thread_exit, links.gate_thread_exit);
   attach_program(programs.gate_exit, links.gate_exit);
   attach_program(programs.pass_exit, links.pass_exit);

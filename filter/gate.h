@@ -4,8 +4,10 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
+#include "filter/audit_ring.h"
 #include "filter/bpf/gate.h"
 #include "filter/ledger.h"
 #include "filter/scope.h"
@@ -29,7 +31,7 @@ struct ProcessPlan {
 class Gate {
  public:
   // Unless it `sheds`, the gate only checks scope. Throws std::runtime_error.
-  Gate(const Scope& scope, bool sheds);
+  Gate(const Scope& scope, bool sheds, const std::optional<Protection>& protection = std::nullopt);
   ~Gate();
 
   // Starts tracing, and returns the threads that are in scope at that moment.
@@ -61,6 +63,7 @@ class Gate {
   std::uint64_t now_ns() const;
 
   Ledger& ledger() { return *ledger_; }
+  AuditRing& audit_ring() { return *audit_ring_; }  // only with a Protection
 
  private:
   struct Destroy {
@@ -73,6 +76,7 @@ class Gate {
   std::unique_ptr<gate_bpf, Destroy> skeleton_;
   std::shared_ptr<gate_account> accounts_;
   std::unique_ptr<Ledger> ledger_;
+  std::unique_ptr<AuditRing> audit_ring_;
 };
 
 }  // namespace spillway

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 
+#include "filter/nanoseconds.h"
 #include "filter/shared_memory.h"
 
 namespace spillway {
@@ -19,8 +20,6 @@ static_assert(kDurationBuckets == GATE_DURATION_BUCKETS);
 static_assert(PerChannel<int>::index(Kind::kIpc, Direction::kWrite) == GATE_IPC * 2 + 1);
 
 using Counters = std::array<__u64, sizeof(gate_shard) / sizeof(__u64)>;
-
-double to_seconds(__u64 nanoseconds) { return static_cast<double>(nanoseconds) * 1e-9; }
 
 Totals to_totals(const gate_shard& shard) {
   Totals totals;

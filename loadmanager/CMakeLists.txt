@@ -1,1 +1,1 @@
-spillway_library(loadmanager SOURCES load_manager.cpp timeslice.cpp)
+spillway_library(loadmanager SOURCES audit_allowance.cpp load_manager.cpp timeslice.cpp)

@@ -16,11 +16,11 @@
 #include "agent/loop/settings_loading.h"
 #include "agent/loop/userspace_pipeline.h"
 #include "agent/system/text.h"
+#include "filter/nanoseconds.h"
 
 namespace spillway {
 namespace {
 
-constexpr std::uint64_t kSecondNs = 1'000'000'000;
 constexpr std::chrono::seconds kLongestBlockTime(20);  // of CPU; a huge process list takes a few
 
 // Drop probabilities by the capture's second, as counted by Pass, and by process.

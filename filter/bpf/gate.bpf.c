@@ -2,6 +2,7 @@
 // The gate stands where Falco's dispatchers would. It checks scope, counts every call in the
 // ledger, and tail-calls a dispatcher only for the calls that it keeps.
 
+#include "filter/bpf/audit_calls.h"
 #include "filter/bpf/census.h"
 #include "filter/bpf/records.h"
 

@@ -2,7 +2,9 @@
 // What the gate and the agent share: the syscall table, the plan, the ledger and the records.
 #pragma once
 
-#ifndef __bpf__
+#ifdef __bpf__
+#include <vmlinux.h>
+#else
 #include <linux/types.h>
 #endif
 

@@ -85,12 +85,12 @@ static long climb_cgroup(__u32 step, struct walk** context) {
   return !prepend(walk, walk->component, bytes - 1);
 }
 
-// Writes a terminated path of at most GATE_CGROUP_BYTES.
-static __noinline void spell_cgroup(struct walk* walk, __u64 kernfs_node, char* out) {
+// Writes a terminated path of at most GATE_CGROUP_BYTES, and returns its length.
+static __noinline long spell_cgroup(struct walk* walk, __u64 kernfs_node, char* out) {
   walk->node = kernfs_node;
   walk->start = GATE_TEXT_BYTES;
   walk->text[GATE_TEXT_BYTES] = '\0';
   bpf_loop(MOST_COMPONENTS, climb_cgroup, &walk, 0);
-  bpf_probe_read_kernel_str(out, GATE_CGROUP_BYTES,
-                            walk->text + at_most(walk->start, GATE_TEXT_BYTES));
+  const char* path = walk->text + at_most(walk->start, GATE_TEXT_BYTES);
+  return bpf_probe_read_kernel_str(out, GATE_CGROUP_BYTES, path) - 1;
 }

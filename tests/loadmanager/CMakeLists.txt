@@ -1,1 +1,3 @@
-spillway_test(loadmanager SOURCES load_manager_test.cpp USES spillway_loadmanager)
+spillway_test(loadmanager
+  SOURCES audit_allowance_test.cpp load_manager_test.cpp
+  USES spillway_loadmanager)
