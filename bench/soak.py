@@ -1,3 +1,4 @@
+#!/usr/bin/python3
 """Runs the agent for long beside a flood and a churn of processes. Exits with 1 on a miss."""
 
 import argparse
@@ -5,12 +6,14 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from churn import name_of
 from harness.agent import Agent
 from harness.cpu import CpuSampler, control_error
+from harness.figures import Figure, at_most, exactly
 from harness.memory import resident_bytes_without_rings
 from harness.metrics import Metrics
 from harness.workload import Workload, then_linger, together
@@ -62,42 +65,26 @@ def watch(agent: Agent, seconds: float) -> list[Reading]:
     return readings
 
 
-def judge(name: str, figure: str, met: bool) -> bool:
-    print(f"{'ok  ' if met else 'MISS'}  {name}: {figure}")
-    return met
-
-
-def judge_bounds(readings: list[Reading]) -> list[bool]:
+def bounds(readings: list[Reading]) -> Iterator[Figure]:
     size = len(readings) // 4
     quarters = [
         statistics.fmean(reading.memory_bytes for reading in readings[i * size : (i + 1) * size])
         for i in range(4)
     ]
-    memory = ", ".join(f"{mean / MEBIBYTE:.1f}" for mean in quarters)
+    yield Figure("MiB, by quarter", ", ".join(f"{mean / MEBIBYTE:.1f}" for mean in quarters))
+    # The first quarter fills the tables.
+    yield at_most("growth after the second", quarters[3] / quarters[1] - 1, MOST_GROWTH)
     largest = max(readings, key=lambda reading: reading.samples)
-    descriptors = [reading.descriptors for reading in readings]
-    threads = [reading.threads for reading in readings]
-    fallen = sum(reading.fallen_counters for reading in readings)
-    return [
-        # The first quarter fills the tables.
-        judge("memory by quarter", f"{memory} MiB", quarters[3] < quarters[1] * (1 + MOST_GROWTH)),
-        judge(
-            "largest scrape",
-            f"{largest.samples} samples, {largest.scrape_bytes / MEBIBYTE:.1f} MiB",
-            largest.samples <= MAX_SERIES,
-        ),
-        # A scrape and a census each hold one for a moment.
-        judge(
-            "descriptors",
-            f"{min(descriptors)} to {max(descriptors)}",
-            max(descriptors) - min(descriptors) <= 2,
-        ),
-        judge("threads", f"{min(threads)} to {max(threads)}", min(threads) == max(threads)),
-        judge("counters that fell", str(fallen), fallen == 0),
-    ]
+    scrape = f"{largest.samples:,}, {largest.scrape_bytes / MEBIBYTE:.1f} MiB"
+    yield Figure("most samples", scrape, f"at most {MAX_SERIES:,}", largest.samples <= MAX_SERIES)
+    # A scrape and a census each hold one for a moment.
+    fewest, *_, most = sorted(reading.descriptors for reading in readings)
+    yield Figure("descriptors", f"{fewest} to {most}", "within 2", most - fewest <= 2)
+    yield exactly("most threads", max(reading.threads for reading in readings), readings[0].threads)
+    yield exactly("counters that fell", sum(reading.fallen_counters for reading in readings), 0)
 
 
-def soak(processes: int, names: int, seconds: float, directory: Path) -> bool:
+def soak(processes: int, names: int, seconds: float, directory: Path) -> Iterator[Figure]:
     flood = Workload(directory, "flood", "flood", seconds=seconds, rate=FLOOD_CALLS_PER_SECOND)
     script = Path(__file__).with_name("churn.py")
     churn = [sys.executable, "-B", str(script), str(processes), str(names), str(seconds)]
@@ -115,17 +102,12 @@ def soak(processes: int, names: int, seconds: float, directory: Path) -> bool:
         "ipc": sum(len(name_of(process, names)) for process in range(processes)),
         "file": flood.truth().io["file", "write"].bytes + (directory / "flood.json").stat().st_size,
     }
-    verdicts = judge_bounds(readings)
+    yield from bounds(readings)
     for kind, truth in true_bytes.items():
         reported = scrape.total("spillway_host_io_bytes_total", kind=kind, direction="write")
-        figure = f"{reported:,.0f} of {truth:,.0f}"
-        verdicts.append(judge(f"host's {kind} bytes written", figure, reported == truth))
-    error = control_error(cpu.windows()[2:], SET_POINT_CORES)
-    print(f"      calls: {calls.offered:,} offered, {calls.shed_share:.0%} shed, {calls.lost} lost")
-    print(f"      series folded: {scrape.total('spillway_series_folded_total'):,.0f}")
-    print(f"      control error: {error:.1%}")
-    print(f"      saturated: {scrape.total('spillway_saturated_seconds_total'):.0f} s")
-    return all(verdicts)
+        yield exactly(f"host's {kind} bytes written", reported, truth)
+    yield Figure("calls", f"{calls.offered:,}, {calls.shed_share:.0%} shed, {calls.lost} lost")
+    yield Figure("control error", f"{control_error(cpu.windows()[2:], SET_POINT_CORES):.1%}")
 
 
 def main() -> int:
@@ -135,8 +117,9 @@ def main() -> int:
     parser.add_argument("--minutes", type=int, default=20)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="spillway-soak-") as directory:
-        met = soak(options.processes, options.names, options.minutes * 60, Path(directory))
-    return 0 if met else 1
+        figures = [*soak(options.processes, options.names, options.minutes * 60, Path(directory))]
+    print(*figures, sep="\n")
+    return 0 if all(figure.met for figure in figures) else 1
 
 
 if __name__ == "__main__":
