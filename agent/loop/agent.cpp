@@ -10,6 +10,7 @@
 #include "agent/loop/userspace_pipeline.h"
 #include "agent/sysdig/report_filter.h"
 #include "agent/system/cpu_quota.h"
+#include "agent/system/every.h"
 #include "agent/system/requirements.h"
 #include "agent/system/scheduling.h"
 #include "agent/system/text.h"
@@ -29,22 +30,6 @@ constexpr double kMostRealTimeCores = 0.1;
 
 constexpr double kCensusShare = 0.1;  // of a tick's CPU, while one is under way
 
-// True once in each period, on a fixed schedule that skips what it has missed.
-class Every {
- public:
-  Every(Clock::duration period, Clock::time_point start) : period_(period), next_(start + period) {}
-
-  bool is_due(Clock::time_point now) {
-    if (now < next_) return false;
-    next_ += period_ * ((now - next_) / period_ + 1);
-    return true;
-  }
-
- private:
-  Clock::duration period_;
-  Clock::time_point next_;
-};
-
 std::optional<FileWatcher> watch(const std::optional<std::string>& file) {
   return file ? std::optional<FileWatcher>(*file) : std::nullopt;
 }
@@ -56,6 +41,20 @@ std::string hostname_from(const std::map<std::string, std::string>& environment)
   utsname system{};
   uname(&system);
   return repair_utf8(system.nodename);
+}
+
+std::optional<Protection> protection_for(const AuditSettings& audit) {
+  if (audit.directory.empty()) return std::nullopt;
+  return Protection{audit.calls, static_cast<double>(audit.calls_per_second)};
+}
+
+v1::AuditStart start_record(const AgentSnapshot& agent, const AuditSettings& audit) {
+  v1::AuditStart start;
+  start.set_version(agent.version);
+  start.set_hostname(agent.hostname);
+  start.set_scope(agent.scope);
+  start.mutable_calls()->Add(audit.calls.begin(), audit.calls.end());
+  return start;
 }
 
 }  // namespace
@@ -86,7 +85,12 @@ Agent::Agent(SettingsSources sources, const ScopeRequest& scope, LaterFiles file
   probe_cost_ = measure_probe_cost(in_kernel);
   spdlog::debug("the probe adds {:.0f} ns to a kept call and {:.0f} ns to a shed one",
                 probe_cost_.kept_call_seconds * 1e9, probe_cost_.shed_call_seconds * 1e9);
-  gate_.emplace(subject_->scope(), in_kernel);
+  const std::optional<Protection> protection = protection_for(settings_.audit);
+  gate_.emplace(subject_->scope(), in_kernel, protection);
+  if (protection) {
+    audit_.emplace(settings_.audit, start_record(describe(), settings_.audit), gate_->audit_ring());
+    audit_->set_set_point(settings_.set_point_cores);
+  }
   ledger_.emplace(*gate_, analyzer_);
   const Pipeline::Parts parts{inspector_, *gate_, analyzer_, planner_, *ledger_};
   if (in_kernel) {
@@ -101,6 +105,7 @@ Agent::Agent(SettingsSources sources, const ScopeRequest& scope, LaterFiles file
                 keep_only(capabilities_in_use(settings_, scope, api_address, std::move(files))));
 
   // Only now may threads start.
+  if (audit_) audit_->start();
   containers_.emplace(settings_.containers, scope.host, settings_.host_root);
   started_ = Clock::now();
   publish();
@@ -135,8 +140,7 @@ int Agent::run() {
     next_tick = std::max(next_tick + std::chrono::round<Clock::duration>(period), Clock::now());
     subject_->wait_until(next_tick);
     if (const std::optional<int> status = subject_->exit_status()) {
-      stop();
-      return *status;
+      return stop() ? *status : EXIT_FAILURE;
     }
 
     const Clock::time_point now = Clock::now();
@@ -166,10 +170,11 @@ int Agent::run() {
   }
 }
 
-// Clients and the OTLP receiver get the final totals.
-void Agent::stop() {
+// Clients and the OTLP receiver get the final totals. False if the audit trail is left incomplete.
+bool Agent::stop() {
   ledger_->take_census();
   pipeline_->finish();
+  const bool complete = !audit_ || audit_->finish();
   exchange_container_news();
   report_skipped_runs();
   mailbox_.run_pending(true);
@@ -178,6 +183,7 @@ void Agent::stop() {
   stopped_ = describe();
   otlp_.reset();
   api_.reset();
+  return complete;
 }
 
 void Agent::exchange_container_news() {
@@ -225,6 +231,7 @@ void Agent::apply(const Settings& wanted) {
                                                               : std::move(priorities));
   planner_.set_policy(std::move(policy));
   load_.set_set_point(wanted.set_point_cores);
+  if (audit_) audit_->set_set_point(wanted.set_point_cores);
   if (const auto quota = own_cpu_quota_cores(); quota && wanted.set_point_cores > *quota) {
     spdlog::warn(
         "the set-point of {:g}m is above the agent's CPU quota of {:g}m, so it will be throttled "
@@ -294,7 +301,8 @@ AgentSnapshot Agent::describe() const {
           .resident_memory_bytes = resident_memory_bytes(),
           .last_reload_successful = last_reload_successful_,
           .policy_fallbacks = policy_fallbacks_,
-          .otlp = otlp_ ? std::optional(otlp_->counts()) : std::nullopt};
+          .otlp = otlp_ ? std::optional(otlp_->counts()) : std::nullopt,
+          .audit = audit_ ? std::optional(audit_->counts()) : std::nullopt};
 }
 
 double Agent::probe_cpu_seconds() const {

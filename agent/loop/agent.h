@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "agent/api/server.h"
+#include "agent/audit/recorder.h"
 #include "agent/containers/resolver.h"
 #include "agent/loop/control.h"
 #include "agent/loop/least_privilege.h"
@@ -46,7 +47,7 @@ class Agent : private Control {
   void start_endpoints(const std::string& api_address);
   void start_readiness(const HostPort& address);
   bool exceeds_memory_cap();
-  void stop();
+  bool stop();
   void tick();
   void exchange_container_news();
   void publish();
@@ -88,6 +89,7 @@ class Agent : private Control {
   AgentSnapshot stopped_;
 
   // Last, so that their threads end before anything that they use.
+  std::optional<AuditRecorder> audit_;
   std::optional<HttpServer> http_;
   std::optional<HttpServer> readiness_;
   std::optional<ApiServer> api_;

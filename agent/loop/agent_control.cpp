@@ -15,8 +15,8 @@ bool Agent::is_alive() { return publisher_.is_alive(Clock::now()); }
 
 void Agent::watch_snapshots(std::weak_ptr<SnapshotSink> sink) { publisher_.watch(std::move(sink)); }
 
-std::optional<v1::ChallengeResponse> Agent::challenge(const v1::ChallengeRequest& /*request*/) {
-  return std::nullopt;
+std::optional<v1::ChallengeResponse> Agent::challenge(const v1::ChallengeRequest& request) {
+  return audit_ ? std::optional(audit_->answer(request)) : std::nullopt;
 }
 
 Settings Agent::settings() {

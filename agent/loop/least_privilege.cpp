@@ -39,6 +39,9 @@ Capabilities capabilities_in_use(const Settings& settings, const ScopeRequest& s
   for (const std::string& path : files.read) needed.merge(capabilities_to_read(path));
 
   if (!api.path.empty()) files.written.push_back(api.path);
+  if (!settings.audit.directory.empty()) {
+    files.written.insert(files.written.end(), {settings.audit.directory, settings.audit.key});
+  }
   for (const std::string& path : files.written) needed.merge(capabilities_to_write(path));
 
   const RuntimeSockets sockets =

@@ -1,0 +1,1 @@
+spillway_test(translator SOURCES translator_test.cpp USES spillway_audit_recorder)
