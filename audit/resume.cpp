@@ -80,12 +80,14 @@ Resumption after_last_file(const Directory& directory, const LockedKey& key) {
 
 Resumption resume(const Directory& directory, LockedKey& key) {
   const std::vector<std::uint64_t> files = directory.list();
-  if (!files.empty()) {
-    match_key(directory, files, key);
-  } else if (key->tree.leaf == 0 || directory.path() != key->directory.data()) {
-    return {.origin = key->tree.leaf, .oldest = key->tree.leaf};
+  const std::uint64_t leaf = key->tree.leaf;
+  if (files.empty() && (leaf == 0 || directory.path() != key->directory.data())) {
+    return {.origin = leaf, .oldest = leaf, .link = {}};
   }
-  return after_last_file(directory, key);
+  if (!files.empty()) match_key(directory, files, key);
+  Resumption resumption = after_last_file(directory, key);
+  resumption.key_was_old = key->tree.leaf > leaf + 1;
+  return resumption;
 }
 
 }  // namespace spillway::audit

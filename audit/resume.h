@@ -16,6 +16,7 @@ struct Resumption {
   std::uint64_t oldest = 0;
   Link link;
   v1::AuditStart::PreviousStop previous_stop = v1::AuditStart::NONE;
+  bool key_was_old = false;  // by more than the one file that a crash explains
 };
 
 // Moves a key that lags behind the trail forward, in memory. Throws TrailError if the key and the

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <stdexcept>
 #include <utility>
 
 #include "audit/clock.h"
@@ -44,6 +45,12 @@ class TrailWriter::State {
     key_.save();
     begin_file(retention_.file_bytes());
     tidy_up();
+    if (resumed_.key_was_old) {
+      warn(
+          fmt::format("the audit key {} was older than its trail, and has been moved forward; "
+                      "destroy every copy of it, as a copy can rewrite the trail",
+                      key_.path()));
+    }
 
     start.set_previous_stop(resumed_.previous_stop);
     start.set_unsealed_bytes(resumed_.link.tail.size);
@@ -137,6 +144,7 @@ class TrailWriter::State {
     file_.emplace(std::move(file), header, std::move(block_key));
     file_limit_ = limit;
     untidy_ = true;
+    last_warning_.clear();
   }
 
   // What must follow a new file. It is tried again at each seal until it succeeds.
@@ -155,7 +163,7 @@ class TrailWriter::State {
     }
   }
 
-  // A failure that lasts is told once.
+  // A failure that lasts is told once for each file.
   void warn(const std::string& warning) {
     constexpr std::size_t kMostWaiting = 16;
     if (warning == last_warning_ || warnings.size() == kMostWaiting) return;

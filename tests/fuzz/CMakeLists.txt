@@ -17,6 +17,9 @@ spillway_fuzzer(capture USES spillway_capture)
 spillway_fuzzer(events USES spillway_filter)
 spillway_fuzzer(settings USES spillway_config spillway_system)
 spillway_fuzzer(text USES spillway_config spillway_export spillway_sinsp)
+spillway_fuzzer(trail USES spillway_audit)
+target_compile_definitions(trail_fuzzer PRIVATE
+                           SPILLWAY_GOLDEN_DIR="${PROJECT_SOURCE_DIR}/tests/audit/golden")
 
 # Unoptimised, the one would leave its fuzzer too few runs, and the other's tests take minutes.
 set_target_properties(spillway_config spillway_analyzer PROPERTIES SPILLWAY_OPTIMISED ON)

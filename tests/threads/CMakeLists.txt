@@ -2,5 +2,5 @@
 # Linking spillway_loop for its one file would have that build compile the whole agent.
 spillway_test(threads
   SOURCES api_mailboxes_test.cpp loop_mailbox_test.cpp otlp_test.cpp publisher_test.cpp
-          ${PROJECT_SOURCE_DIR}/agent/loop/publisher.cpp
-  USES spillway_export spillway_otlp)
+          trail_test.cpp ${PROJECT_SOURCE_DIR}/agent/loop/publisher.cpp
+  USES spillway_audit spillway_export spillway_otlp)
