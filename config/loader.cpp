@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "config/audit_keys.h"
 #include "config/dragent.h"
 #include "config/dragent_keys.h"
 #include "config/message.h"
@@ -200,6 +201,7 @@ LoadedSettings load_settings_text(std::string_view text, const SettingsSources& 
   FileReader({settings, sources.cpu_count, directory}).read(own_keys);
   apply_environment(sources, loaded);
   for (const Override& flag : sources.flags) apply_override(flag, sources.cpu_count, settings);
+  check_audit(settings.audit, sources.flags);
 
   if (settings.policy == "fair" && !settings.priorities.empty()) {
     loaded.warnings.push_back(settings.priorities.front().when.origin +

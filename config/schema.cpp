@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "config/audit_keys.h"
 #include "config/custom_metrics.h"
 #include "config/export_keys.h"
 #include "config/host_keys.h"
@@ -132,6 +133,7 @@ std::span<const SettingKey> setting_keys() {
     std::vector<SettingKey> all(kKeys.begin(), kKeys.end());
     all.insert(all.end(), host_keys().begin(), host_keys().end());
     all.insert(all.end(), export_keys().begin(), export_keys().end());
+    all.insert(all.end(), audit_keys().begin(), audit_keys().end());
     return all;
   }();
   return keys;

@@ -67,6 +67,20 @@ otlp:
   interval: 10s
   timeout: 10s
 
+audit:
+  # Where to keep the audit trail. Left empty, there is none. See docs/audit.md.
+  directory:
+  # The private key from `spillway audit keygen`. The agent rewrites this file.
+  key:
+  # The protected calls. default is exec, connect, open_write, unlink, rename, chmod, setuid,
+  # ptrace, mount and module. The others are open_read, chown, link, mkdir, bind, kill, namespace,
+  # bpf and io_uring.
+  calls: [default]
+  # Each process's allowance. Calls beyond it are counted in a gap record.
+  calls_per_second: 1000
+  # Past this size, the oldest file is removed.
+  max_size: 1GiB
+
 log:
   # trace, debug, info, warning, error, critical or "off".
   level: info

@@ -37,6 +37,26 @@ constexpr std::array kTimeUnits{
 };
 constexpr std::chrono::days kLongestDuration{365};
 
+struct SizeUnit {
+  std::string_view name;
+  std::uint64_t bytes;
+};
+
+// Largest first.
+constexpr std::array kSizeUnits{
+    SizeUnit{"TiB", 1ULL << 40},
+    SizeUnit{"TB", 1'000'000'000'000},
+    SizeUnit{"GiB", 1 << 30},
+    SizeUnit{"GB", 1'000'000'000},
+    SizeUnit{"MiB", 1 << 20},
+    SizeUnit{"MB", 1'000'000},
+    SizeUnit{"KiB", 1 << 10},
+    SizeUnit{"kB", 1'000},
+    SizeUnit{"B", 1},
+};
+// A double holds every whole number up to here.
+constexpr std::uint64_t kLargestSize = 1ULL << 50;
+
 // Tools that follow YAML 1.1 rewrite a plain `off` as `false`.
 bool means_off(std::string_view word) { return word == "off" || word == "false" || word == "no"; }
 
@@ -204,6 +224,35 @@ std::string format_duration(std::chrono::milliseconds duration) {
   const auto* const unit = std::find_if(kTimeUnits.begin(), kTimeUnits.end(),
                                         [&](const auto& u) { return duration % u.length == 0ms; });
   return fmt::format("{}{}", duration / unit->length, unit->name);
+}
+
+std::uint64_t parse_size(const YamlNode& node) {
+  const std::string text = lowercase(numeric_text(node));
+  std::string_view rest = text;
+  const std::optional<double> number = take_number(rest);
+  const std::string name = fmt::format("{}{}", rest, rest.ends_with('b') ? "" : "b");
+  const auto* const unit = std::ranges::find_if(
+      kSizeUnits, [&](const SizeUnit& known) { return lowercase(known.name) == name; });
+  if (!number || *number < 0 || rest.empty() || unit == kSizeUnits.end()) {
+    refuse_value(node, number && rest.empty() ? "has no unit" : "is not a size",
+                 "write a number with MB, MiB, GB, GiB, TB or TiB, as in 500MB or 1GiB");
+  }
+  const std::size_t point = text.find('.');
+  if (point != std::string::npos && *number >= 1 &&
+      text.find_first_not_of(kDigits, point + 1) == point + 4) {
+    refuse_value(node, "may have a thousands separator", "leave it out, or give fewer decimals");
+  }
+  const double bytes = std::round(*number * static_cast<double>(unit->bytes));
+  if (bytes > kLargestSize) {
+    refuse_value(node, "is too large", "give at most " + format_size(kLargestSize));
+  }
+  return static_cast<std::uint64_t>(bytes);
+}
+
+std::string format_size(std::uint64_t bytes) {
+  const auto* const unit = std::ranges::find_if(
+      kSizeUnits, [&](const SizeUnit& known) { return bytes % known.bytes == 0; });
+  return fmt::format("{}{}", bytes / unit->bytes, unit->name);
 }
 
 std::optional<HostPort> parse_listen_address(const YamlNode& node) {

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -48,6 +49,10 @@ std::string format_set_point(double cores);
 // "500ms", "90s", "1h30m".
 std::chrono::milliseconds parse_duration(const YamlNode& node);
 std::string format_duration(std::chrono::milliseconds duration);
+
+// "1GiB", "500 MB", "64Mi" or "2G", to bytes. Units with an i are powers of 1024.
+std::uint64_t parse_size(const YamlNode& node);
+std::string format_size(std::uint64_t bytes);
 
 // "HOST:PORT", "[IPV6]:PORT", ":PORT", or "off" for none.
 std::optional<HostPort> parse_listen_address(const YamlNode& node);

@@ -24,6 +24,16 @@ void fill(const Estimate& estimate, v1::Estimate& out) {
   out.set_samples(estimate.samples);
 }
 
+void fill(const AuditCounts& audit, v1::AuditStatus& out) {
+  out.set_recorded(audit.recorded);
+  out.set_withheld(audit.withheld);
+  out.set_lost(audit.lost);
+  out.set_blocks(audit.blocks);
+  out.set_write_failures(audit.write_failures);
+  out.set_calls_per_second(audit.calls_per_second);
+  out.set_cpu_seconds(audit.cpu_seconds);
+}
+
 void add_io(const Totals& totals, v1::Program& out) {
   for (const Kind kind : kKinds) {
     for (const Direction direction : kDirections) {
@@ -82,6 +92,7 @@ void fill(const Snapshot& snapshot, v1::Status& out) {
   fill(snapshot.host.calls, *out.mutable_calls());
   out.set_last_reload_successful(agent.last_reload_successful);
   out.set_policy_fallbacks(agent.policy_fallbacks);
+  if (agent.audit) fill(*agent.audit, *out.mutable_audit());
 }
 
 void fill(const Snapshot& snapshot, v1::Sample& out) {

@@ -143,6 +143,24 @@ class AgentService final : public v1::Agent::Service {
     });
   }
 
+  grpc::Status Challenge(grpc::ServerContext*, const v1::ChallengeRequest* request,
+                         v1::ChallengeResponse* out) override {
+    std::optional<v1::ChallengeResponse> response;
+    grpc::Status status = Handlers::answer([&] {
+      try {
+        response = control_.challenge(*request);
+      } catch (const std::invalid_argument& error) {
+        throw SettingsError(error.what());
+      }
+    });
+    if (!status.ok()) return status;
+    if (!response) {
+      return {grpc::FAILED_PRECONDITION, "it keeps no audit trail; run it with --audit"};
+    }
+    *out = std::move(*response);
+    return status;
+  }
+
  private:
   Control& control_;
   Handlers& handlers_;

@@ -8,6 +8,8 @@
 #include <csignal>
 #include <span>
 
+#include "agent/cli/audit_options.h"
+#include "agent/cli/client_options.h"
 #include "agent/cli/commands.h"
 #include "agent/client/commands.h"
 #include "agent/system/text.h"
@@ -81,6 +83,10 @@ CLI::App* add_run(CLI::App& app, Arguments& arguments) {
               "Serve the API at unix:PATH or HOST:PORT (default off, except with --host)");
   add_setting(run, arguments, "--host-root", "DIR", "host_root",
               "Where the host's /proc is mounted (default /)");
+  add_setting(run, arguments, "--audit", "DIR", "audit.directory",
+              "Keep a tamper-evident trail of the protected calls here");
+  add_setting(run, arguments, "--audit-key", "FILE", "audit.key",
+              "The trail's private key, from audit keygen");
   ScopeRequest& scope = arguments.scope;
   run.add_option("--user", arguments.user, "Run the command as this user, without privileges")
       ->type_name("USER[:GROUP]");
@@ -100,20 +106,6 @@ CLI::App* add_replay(CLI::App& app, Arguments& arguments) {
       ->type_name("N");
   add_shared_options(replay, arguments);
   return &replay;
-}
-
-CLI::App* add_client(CLI::App& app, Arguments& arguments, const std::string& name,
-                     const std::string& help) {
-  CLI::App* client = app.add_subcommand(name, help);
-  ConnectOptions& connect = arguments.connect;
-  client->add_option("--connect", connect.address, "The agent's unix:PATH or HOST:PORT")
-      ->type_name("ADDRESS")
-      ->capture_default_str();
-  client->add_option("--tls-certificate", connect.tls.certificate, "This client's")
-      ->type_name("FILE");
-  client->add_option("--tls-key", connect.tls.key, "That certificate's key")->type_name("FILE");
-  client->add_option("--tls-ca", connect.tls.ca, "Who signed the agent's")->type_name("FILE");
-  return client;
 }
 
 void check_scope(const ScopeRequest& scope) {
@@ -153,15 +145,17 @@ int dispatch(std::span<char*> words) {
   const CLI::App* replay = add_replay(app, arguments);
   CLI::App* check = app.add_subcommand("check-config", "Print the effective settings as YAML");
   check->add_option("FILE", arguments.sources.file, "Settings in YAML")->required();
-  CLI::App* status = add_client(app, arguments, "status", "Show a running agent's state");
+  ConnectOptions& connect = arguments.connect;
+  CLI::App* status = add_client(app, connect, "status", "Show a running agent's state");
   status->add_flag("--json", arguments.json, "As JSON");
-  const CLI::App* top = add_client(app, arguments, "top", "Watch a running agent, full screen");
-  CLI::App* set = add_client(app, arguments, "set", "Change a setting until the next reload");
+  const CLI::App* top = add_client(app, connect, "top", "Watch a running agent, full screen");
+  CLI::App* set = add_client(app, connect, "set", "Change a setting until the next reload");
   set->add_option("KEY", arguments.key, "As in the YAML, such as set_point")->required();
   set->add_option("VALUE", arguments.value, "As in the YAML, such as 40m")->required();
-  CLI::App* events = add_client(app, arguments, "events", "Print the kept calls as they are made");
+  CLI::App* events = add_client(app, connect, "events", "Print the kept calls as they are made");
   events->add_option("FILTER", arguments.filter, "In Falco's language (default all)");
   events->add_flag("--json", arguments.json, "As one JSON object a line");
+  AuditOptions audit(app);
 
   // The command's own flags are none of the parser's business.
   auto ours_end = words.end();
@@ -191,6 +185,7 @@ int dispatch(std::span<char*> words) {
   if (*top) return top_command(arguments.connect);
   if (*set) return set_command(arguments.connect, arguments.key, arguments.value);
   if (*events) return events_command(arguments.connect, arguments.filter, arguments.json);
+  if (audit.was_given()) return audit.run();
   (void)std::fputs(app.help().c_str(), stderr);
   return kUsageError;
 }

@@ -7,9 +7,9 @@
 #include <atomic>
 #include <cstdio>
 #include <nlohmann/json.hpp>
-#include <system_error>
 #include <thread>
 
+#include "agent/client/output.h"
 #include "agent/client/stub.h"
 #include "agent/system/text.h"
 
@@ -20,15 +20,6 @@ using Json = nlohmann::ordered_json;
 
 constexpr std::chrono::seconds kDeadline{15};
 
-// False if the reader has gone.
-bool print(std::string_view text) {
-  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) {
-    return true;
-  }
-  if (errno == EPIPE) return false;
-  throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
-}
-
 // Protobuf's own JSON would quote 64-bit counts, and let terminal controls through.
 Json to_json(const google::protobuf::Message& message) {
   using Field = google::protobuf::FieldDescriptor;
@@ -36,6 +27,7 @@ Json to_json(const google::protobuf::Message& message) {
   Json json;
   for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
     const Field* field = message.GetDescriptor()->field(i);
+    if (field->has_presence() && !values.HasField(message, field)) continue;
     Json& value = json[field->name()];
     switch (field->cpp_type()) {
       case Field::CPPTYPE_STRING:
@@ -86,6 +78,12 @@ std::string describe(const v1::Status& status) {
   row("target", fmt::format("{:.0f} calls/s", status.target_calls_per_second()));
   row("calls", fmt::format("{} offered, {} kept, {} shed, {} lost", calls.offered(), calls.kept(),
                            calls.shed(), calls.lost()));
+  if (status.has_audit()) {
+    const v1::AuditStatus& audit = status.audit();
+    row("audit", fmt::format("{} recorded, {} withheld, {} lost; {} blocks, {} failed writes",
+                             audit.recorded(), audit.withheld(), audit.lost(), audit.blocks(),
+                             audit.write_failures()));
+  }
   if (!status.last_reload_successful()) row("reload", "failed; see the agent's log");
   if (status.policy_fallbacks() > 0) {
     row("fallbacks", fmt::format("{}; see the agent's log", status.policy_fallbacks()));
@@ -137,6 +135,16 @@ int set_command(const ConnectOptions& options, const std::string& key, const std
   throw_unless_ok(agent->UpdateSettings(&context, request, &settings), options);
   print(fmt::format("{} is {} until the next reload\n", printable(key), printable(value)));
   return 0;
+}
+
+v1::ChallengeResponse send_challenge(const ConnectOptions& options,
+                                     const v1::ChallengeRequest& request) {
+  const auto agent = connect(options);
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + kDeadline);
+  v1::ChallengeResponse response;
+  throw_unless_ok(agent->Challenge(&context, request, &response), options);
+  return response;
 }
 
 int events_command(const ConnectOptions& options, const std::string& filter, bool json) {

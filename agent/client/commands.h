@@ -1,5 +1,7 @@
 #pragma once
 
+#include <spillway/v1/audit.pb.h>
+
 #include <string>
 
 #include "agent/client/connection.h"
@@ -11,5 +13,9 @@ int status_command(const ConnectOptions& options, bool json);
 int set_command(const ConnectOptions& options, const std::string& key, const std::string& value);
 // Runs until the agent exits or standard output is closed.
 int events_command(const ConnectOptions& options, const std::string& filter, bool json);
+
+// The answer is as it came, unchecked.
+v1::ChallengeResponse send_challenge(const ConnectOptions& options,
+                                     const v1::ChallengeRequest& request);
 
 }  // namespace spillway

@@ -299,6 +299,23 @@ void add_host(Collection& out, const Totals& host) {
             "Monitored syscalls of everything in scope, by what became of them.", {}, host.calls);
 }
 
+void add_audit(Collection& out, const AuditCounts& audit) {
+  for (const auto& [outcome, calls] : {std::pair("recorded", audit.recorded),
+                                       {"withheld", audit.withheld},
+                                       {"lost", audit.lost}}) {
+    out.counter("spillway_audit_calls_total", "Protected calls, by what became of them.",
+                {{"outcome", outcome}}, static_cast<double>(calls));
+  }
+  out.counter("spillway_audit_blocks_total", "Blocks sealed into the audit trail.", {},
+              static_cast<double>(audit.blocks));
+  out.counter("spillway_audit_write_failures_total", "Failed writes to the audit trail.", {},
+              static_cast<double>(audit.write_failures));
+  out.gauge("spillway_audit_allowance_calls_per_second",
+            "Protected calls that each process may have recorded.", {}, audit.calls_per_second);
+  out.counter("spillway_audit_cpu_seconds_total", "The agent's CPU time spent on the audit trail.",
+              {}, audit.cpu_seconds);
+}
+
 void add_agent(Collection& out, const AgentSnapshot& agent) {
   out.gauge("spillway_set_point_cores", "CPU that the agent may use.", {}, agent.set_point_cores);
   out.gauge("spillway_target_calls_per_second", "Calls that the set-point allows to be kept.", {},
@@ -328,6 +345,7 @@ void add_agent(Collection& out, const AgentSnapshot& agent) {
                   {{"outcome", outcome}}, static_cast<double>(requests));
     }
   }
+  if (agent.audit) add_audit(out, *agent.audit);
   out.gauge("spillway_build_info", "The agent's version.", {{"version", agent.version}}, 1);
   out.gauge("spillway_config_info", "The shedding mode and policy in force.",
             {{"shedding", agent.shedding}, {"policy", repair_utf8(agent.policy)}}, 1);

@@ -32,6 +32,16 @@ Json describe(const CallCounts& calls) {
           {"lost", calls.lost}};
 }
 
+Json describe(const AuditCounts& audit) {
+  return {{"recorded", audit.recorded},
+          {"withheld", audit.withheld},
+          {"lost", audit.lost},
+          {"blocks", audit.blocks},
+          {"write_failures", audit.write_failures},
+          {"calls_per_second", audit.calls_per_second},
+          {"cpu_seconds", audit.cpu_seconds}};
+}
+
 Json describe(const IoTotals& io) {
   Json buckets = Json::array();
   for (const double operations : io.durations) buckets.push_back(whole(operations));
@@ -131,6 +141,7 @@ std::string render_summary(const Snapshot& snapshot) {
   summary["format"] = kFormat;
   summary["agent"] = describe(snapshot.agent);
   summary["calls"] = describe(snapshot.host.calls);
+  if (snapshot.agent.audit) summary["audit"] = describe(*snapshot.agent.audit);
   summary["duration_bounds_seconds"] = kDurationBoundsSeconds;
   summary["series_folded"] = snapshot.series_folded;
   for (const auto& [table, count] : snapshot.overflows.by_table()) {
