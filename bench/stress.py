@@ -251,6 +251,7 @@ def micro(_directory: Path, _effort: Effort) -> Iterator[Figure]:
         print(f"  not built: run `ninja -C {BUILD} microbench`")
         return
     command = [str(MICROBENCH), "--benchmark_format=json", "--benchmark_min_time=0.1"]
+    command.append("--benchmark_filter=-Trail")  # audit.py runs that
     report = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
     for result in json.loads(report)["benchmarks"]:
         if result.get("error_occurred"):

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "agent/system/text.h"
@@ -50,8 +51,9 @@ void AuditScribe::seal() {
 }
 
 void AuditScribe::close() {
-  seal();
   try {
+    writer_.seal();
+    append_disk_gap();
     writer_.close();
   } catch (const audit::TrailError&) {
     // The disk may have taken some blocks before it filled.

@@ -60,8 +60,11 @@ static __noinline void add_named_file(struct draft* draft, enum audit_text which
                                       __u64 string) {
   struct task_struct* task = bpf_get_current_task_btf();
   char* text = next_text(draft);
-  end_text(draft, which, bpf_probe_read_user_str(text, AUDIT_STRING_BYTES, (void*)string) - 1);
-  if (text[0] == '/') return;
+  const long bytes = bpf_probe_read_user_str(text, AUDIT_STRING_BYTES, (void*)string) - 1;
+  end_text(draft, which, bytes);
+  // The directory alone would pass for the file, which is right only for a bare descriptor.
+  const bool is_descriptor = !string && directory != AT_FDCWD;
+  if (bytes < 0 ? !is_descriptor : text[0] == '/') return;
   if (directory == AT_FDCWD) {
     add_path(draft, which + 1, (__u64)task->fs->pwd.mnt, (__u64)task->fs->pwd.dentry);
   } else {
