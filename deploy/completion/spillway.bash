@@ -11,7 +11,7 @@ _spillway() {
   COMPREPLY=()
 
   if ((COMP_CWORD == 1)); then
-    _spillway_offer -W 'run replay check-config status top set events --help --version'
+    _spillway_offer -W 'run replay check-config status top set events audit --help --version'
     return
   fi
 
@@ -26,11 +26,21 @@ _spillway() {
   case ${COMP_WORDS[1]} in
   run)
     options='--set-point --config --policy --summary --shedding --listen --grpc --host-root'
-    options+=' --user --pid --cgroup --host'
+    options+=' --audit --audit-key --user --pid --cgroup --host'
     ;;
   replay) options='--keep --seed --config --policy --summary' ;;
   status | events) options="$client --json" ;;
   top | set) options=$client ;;
+  audit)
+    if ((COMP_CWORD == 2)); then
+      _spillway_offer -W 'keygen show verify challenge --help'
+      return
+    fi
+    case ${COMP_WORDS[2]} in
+    verify) options='--public-key --head' ;;
+    challenge) options="$client --public-key --head" ;;
+    esac
+    ;;
   esac
 
   # With no reply, bash offers file names.

@@ -13,3 +13,12 @@ metrics:
   # A new series reads 0 for this long, so that increase() sees a short job. Keep it above the
   # scrape interval.
   warmup: 60s
+
+# A tamper-evident trail of execs, connections and changes to files. Make its key first:
+#   install -d -m 700 /var/lib/spillway && spillway audit keygen /var/lib/spillway/audit.key
+# The service can write only under /var/lib/spillway. The agent rewrites the key file as the key
+# moves on, so it cannot be a read-only secret or a systemd credential, and must have no backup.
+#audit:
+#  directory: /var/lib/spillway/audit
+#  key: /var/lib/spillway/audit.key
+#  max_size: 1GiB

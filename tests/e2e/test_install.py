@@ -30,14 +30,25 @@ def prefix(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def options(prefix):
-    """Each command's long options, as its help lists them."""
-    listing = output(prefix / "bin/spillway", "--help").split("Subcommands:")[1]
-    found = {}
-    for command in re.findall(r"^  (\S+)", listing, re.MULTILINE):
-        text = output(prefix / "bin/spillway", command, "--help")
-        found[command] = set(re.findall(r"^  (?:-\w,)?(--[a-z-]+)", text, re.MULTILINE))
+    """Each command's long options, as its help lists them. A nested command is two words."""
+
+    def commands(*words):
+        text, _, listing = output(prefix / "bin/spillway", *words, "--help").partition(
+            "Subcommands:"
+        )
+        if not listing:
+            yield " ".join(words), set(re.findall(r"^  (?:-\w,)?(--[a-z-]+)", text, re.MULTILINE))
+        for word in re.findall(r"^  (\S+)", listing, re.MULTILINE):
+            yield from commands(*words, word)
+
+    found = dict(commands())
     assert "--set-point" in found["run"]
+    assert "--head" in found["audit verify"]
     return found
+
+
+def words_after(start, options):
+    return {name.removeprefix(start).split()[0] for name in options if name.startswith(start)}
 
 
 def test_the_installed_program_replays_with_the_installed_settings(prefix, tmp_path):
@@ -71,7 +82,7 @@ def test_installing_again_keeps_the_settings(tmp_path):
 def test_the_manual_has_every_command_and_option(prefix, options):
     manual = (prefix / "share/man/man1/spillway.1").read_text().replace("\\-", "-")
     sections = dict(section.split("\n", 1) for section in manual.split("\n.SH ")[1:])
-    tags = re.compile(r"^\.TP\n\.BI? (\S+)", re.MULTILINE)
+    tags = re.compile(r"^\.TP\n\.BI? ([a-z -]*[a-z])", re.MULTILINE)
     documented = {command: {"--help"} for command in tags.findall(sections["COMMANDS"])}
     for subsection in sections["OPTIONS"].split("\n.SS ")[1:]:
         for command in subsection.splitlines()[0].split(", "):
@@ -86,8 +97,9 @@ def test_bash_completes_every_command_and_option(prefix, options):
         file = prefix / "share/bash-completion/completions/spillway"
         return set(output("bash", "-c", script, file, *words).split())
 
-    assert complete("") == {*options, "--help", "--version"}
-    assert {command: complete(command, "--") for command in options} == options
+    assert complete("") == {*words_after("", options), "--help", "--version"}
+    assert complete("audit", "") == {*words_after("audit ", options), "--help"}
+    assert {command: complete(*command.split(), "--") for command in options} == options
     assert complete("run", "--shedding", "k") == {"kernel"}
     assert complete("run", "--", "ls", "--") == set()
 
@@ -100,5 +112,7 @@ def test_zsh_completes_every_command_and_option(prefix, options):
         file = prefix / "share/zsh/site-functions/_spillway"
         return output("zsh", "-fc", script, file, *words)
 
-    assert set(re.findall(r"^([a-z-]+):", offered(""), re.MULTILINE)) == set(options)
-    assert {command: set(OPTION.findall(offered(command, ""))) for command in options} == options
+    for start in ("", "audit "):
+        commands = re.findall(r"^([a-z-]+):", offered(*start.split(), ""), re.MULTILINE)
+        assert set(commands) == words_after(start, options)
+    assert {name: set(OPTION.findall(offered(*name.split(), ""))) for name in options} == options

@@ -51,3 +51,22 @@ groups:
         annotations:
           summary: The agent on {{ $labels.instance }} refused its new settings
           description: The old ones apply, and it would not start again. Its log names the line.
+
+      # One is enough, since the call cannot be had again. Withheld calls are a flooder's own.
+      - alert: SpillwayAuditLosingCalls
+        expr: increase(spillway_audit_calls_total{outcome="lost"}[15m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: The audit trail on {{ $labels.instance }} has lost protected calls
+          description: >-
+            They met a full ring or disk, and the trail's gap records say which. Check the disk, and
+            whether a CPU limit is throttling the agent.
+
+      - alert: SpillwayAuditWriteFailing
+        expr: increase(spillway_audit_write_failures_total[5m]) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: The agent on {{ $labels.instance }} cannot write its audit trail
+          description: Records wait in memory, and then are lost. The agent's log has the cause.

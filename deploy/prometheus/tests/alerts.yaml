@@ -29,6 +29,28 @@ tests:
           - {labels: '{alertname="SpillwayLosingEvents",instance="sick"}', value: 1}
           - {labels: '{alertname="SpillwayReloadRefused",instance="sick"}', value: 1}
 
+  - name: one lost call or failed write fires at once and then clears, and a flooder fires nothing
+    interval: 1m
+    input_series:
+      - {series: 'up{job="spillway",instance="well"}', values: 1x30}
+      - {series: 'spillway_audit_calls_total{instance="well",outcome="withheld"}', values: 0+900x30}
+      - {series: 'spillway_audit_calls_total{instance="well",outcome="lost"}', values: 7x30}
+      - {series: 'spillway_audit_calls_total{instance="ring",outcome="lost"}', values: 0x4 1x25}
+      - {series: 'spillway_audit_write_failures_total{instance="well"}', values: 3x30}
+      - {series: 'spillway_audit_write_failures_total{instance="disk"}', values: 0x4 1x25}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 4m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 5m
+        exp_samples:
+          - {labels: '{alertname="SpillwayAuditLosingCalls",instance="ring"}', value: 1}
+          - {labels: '{alertname="SpillwayAuditWriteFailing",instance="disk"}', value: 1}
+      - expr: *firing
+        eval_time: 30m
+        exp_samples: []
+
   - name: no agent at all
     interval: 1m
     input_series:
