@@ -146,6 +146,23 @@ TEST(Summary, HasEveryChannelAndWholeCounts) {
             R"("server_port":8080,"standard_error":64.0})");
 }
 
+TEST(Audit, IsReportedOnlyWithATrail) {
+  Snapshot snapshot = example();
+  EXPECT_THAT(render_metrics(snapshot) + render_summary(snapshot), Not(HasSubstr("audit")));
+
+  snapshot.agent.audit = AuditCounts{1, 2, 3, 4, 5, 62.5, 0.25};
+  for (const char* line :
+       {R"(calls_total{outcome="recorded"} 1)", R"(calls_total{outcome="withheld"} 2)",
+        R"(calls_total{outcome="lost"} 3)", "blocks_total 4", "write_failures_total 5",
+        "allowance_calls_per_second 62.5", "cpu_seconds_total 0.25"}) {
+    EXPECT_THAT(render_metrics(snapshot),
+                HasSubstr(std::string("\nspillway_audit_") + line + '\n'));
+  }
+  EXPECT_EQ(nlohmann::json::parse(render_summary(snapshot))["audit"], nlohmann::json::parse(R"({
+      "recorded": 1, "withheld": 2, "lost": 3, "blocks": 4, "write_failures": 5,
+      "calls_per_second": 62.5, "cpu_seconds": 0.25})"));
+}
+
 TEST(Summary, HasEmptyListsWhenNothingRan) {
   const auto summary = nlohmann::json::parse(render_summary({}));
   for (const char* list : {"programs", "files", "connections"}) {

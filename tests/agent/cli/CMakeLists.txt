@@ -1,0 +1,1 @@
+spillway_test(audit_text SOURCES audit_text_test.cpp USES spillway_audit_text)
