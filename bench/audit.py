@@ -27,6 +27,7 @@ custom_metrics:
   - name: script
     when: evt.type in (execve, connect) or (evt.type = openat and evt.is_open_write = true)
 """
+TIMESLICE_SETTLING_SECONDS = 6
 COST_ROUNDS = 30
 LEAST_RECORDS_PER_SECOND = 1_000_000
 
@@ -70,7 +71,8 @@ def without(directory: Path, options: argparse.Namespace) -> Iterator[Figure]:
         kept, cores = [], []
         for _ in range(options.runs):
             settings = ("--shedding", mode, "--config", directory / "count.yaml")
-            outcome = intrusion.run(directory, "writes", *settings)
+            lead = TIMESLICE_SETTLING_SECONDS if mode == "timeslice" else intrusion.LEAD_SECONDS
+            outcome = intrusion.run(directory, "writes", *settings, lead_seconds=lead)
             kept.append(sum(s["samples"] for s in outcome.summary.raw["custom_metrics"]["script"]))
             cores.append(outcome.agent_cores)
         yield Figure(f"{mode}: share of those kept", f"{statistics.fmean(kept) / visible:.0%}")

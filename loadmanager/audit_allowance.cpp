@@ -8,7 +8,7 @@ namespace {
 constexpr double kMostShare = 0.7;  // of the set-point; the agent's other fixed costs need the rest
 constexpr double kLeastFraction = 1.0 / 64;
 constexpr double kFastestFall = 0.25;
-constexpr double kFastestRise = 2;
+constexpr double kFastestRise = 1.25;  // slow, as many may be just above the allowance
 
 }  // namespace
 

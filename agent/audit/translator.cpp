@@ -31,6 +31,7 @@ void join_path(std::string_view directory, std::string_view name, std::string& p
   if (!name.starts_with('/')) {
     path = directory.empty() ? kUnknownName : directory;
     while (name.starts_with("./")) name.remove_prefix(2);
+    if (name == ".") return;
     if (!name.empty() && path.back() != '/') path += '/';
   }
   path += name;

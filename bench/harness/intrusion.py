@@ -31,6 +31,8 @@ rm loot.tgz
 exit
 """
 
+LEAD_SECONDS = 1.5  # of the floods, before the script starts
+
 _TRACED = (
     "execve,connect,creat,open,openat,unlink,unlinkat,rename,renameat,renameat2,chmod,fchmodat"
 )
@@ -83,7 +85,9 @@ def true_calls(directory: Path) -> Counter[str]:
     return Counter(name for name, rest in calls if "open" not in name or _WRITES.search(rest))
 
 
-def run(directory: Path, flood: str, *options: Argument, lead_seconds: float = 1.5) -> Outcome:
+def run(
+    directory: Path, flood: str, *options: Argument, lead_seconds: float = LEAD_SECONDS
+) -> Outcome:
     """One shell starts a flood for every core, and then the script."""
     start_floods = f"{shlex.join(FLOODS[flood])} &\n" * len(os.sched_getaffinity(0))
     # A flood of writes is under way already, so that its own exec and opens are in no count.

@@ -11,7 +11,7 @@
 #define SECOND_NS 1000000000LL
 #define PURSE_NS (20 * SECOND_NS)
 #define SPONSOR_AGE_NS SECOND_NS
-#define PENALTY_NS (5 * SECOND_NS)
+#define MOST_DEBT_NS (5 * SECOND_NS)
 
 enum {
   FIRST_CALLS = 64,
@@ -123,8 +123,9 @@ static __noinline bool afford(struct audit_account* account, struct audit_accoun
     if (pay(&sponsor->further_calls, now_ns, price_ns, PURSE_NS / 2)) return true;
   }
 
-  // A flooder earns nothing of its own, so all of one sponsor's share what that earns.
-  account->own = now_ns + PENALTY_NS;
+  // A refused call is charged all the same. So whoever stays above the allowance stays in debt and
+  // earns nothing, and all such flooders of one sponsor share what the sponsor earns.
+  if (account->own < now_ns + MOST_DEBT_NS) account->own += price_ns;
   account->borrowed_ns = PURSE_NS / 2;
   return false;
 }

@@ -319,3 +319,40 @@ def test_very_many_flooders_gaps_are_put_down_to_their_sponsor(audit):
     assert len(only(records, "chmod")) + calls_in_gaps(records) == 150_000
     sponsors = {record["pid"] for record in records if record.get("descendants")}
     assert sponsors == {records[0]["pid"]}
+
+
+def test_a_flooder_that_calms_down_is_heard_again_whatever_its_siblings_do(audit):
+    code = """
+        def flood_until_told():
+            while not os.path.exists("stop"):
+                flood(1000)
+        def calm_down():
+            flood(5000)
+            for turn in range(140):
+                time.sleep(0.05)
+                open("calm" if turn >= 120 else "calming", "w")
+        flooder = spawn(flood_until_told)
+        os.waitpid(spawn(calm_down), 0)
+        os.mkdir("stop")
+        os.waitpid(flooder, 0)
+    """
+    records = audit(code, settings="audit: {calls_per_second: 200}")
+    opened = Counter(Path(path).name for (path,) in only(records, "openat", "path"))
+    assert opened["calming"] < 120
+    assert opened["calm"] == 20
+
+
+def test_the_allowance_gives_way_when_the_trail_alone_exceeds_the_set_point(trail, here):
+    steady = f"""{PRELUDE}
+os.chdir("{here}")
+def work():
+    for _ in range(600):
+        flood(50)
+        time.sleep(0.1)
+for child in [spawn(work) for _ in range(100)]: os.waitpid(child, 0)"""
+    name = "spillway_audit_allowance_calls_per_second"
+    with Agent([sys.executable, "-c", steady], *trail.options, "--set-point", "5m") as agent:
+        agent.scrape_when(lambda metrics: metrics.total(name) < 500, "a lower allowance")
+        agent.scrape_when(
+            lambda metrics: metrics.total("spillway_audit_calls_total", outcome="withheld"), "gaps"
+        )
