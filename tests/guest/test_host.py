@@ -27,7 +27,8 @@ for early in "early-v1 {CONTAINED["early-v1"][0]}" "early-v2 {CONTAINED["early-v
   await test -s /tmp/$1.ready
 done
 
-start_agent host spillway run --host
+spillway audit keygen /tmp/key
+start_agent host spillway run --host --audit /tmp/trail --audit-key /tmp/key
 touch /tmp/go
 wait $early_jobs
 (enter {CONTAINED["late-v1"][0]}; load late-v1 flood --count 500)
@@ -53,6 +54,9 @@ kill -KILL $threaded $(grep -lx forked /proc/[0-9]*/comm | cut -d/ -f3)
 spillway status --json >/out/status.json
 /guest/bin/stat -c %F /run/spillway/spillway.sock >/out/socket
 stop_agent
+spillway audit verify /tmp/trail --public-key /tmp/key.pub
+echo $? >/out/verify.status
+spillway audit show /tmp/trail | grep /out/ >/out/trail
 
 unshare --pid --fork --mount-proc spillway run --host 2>/out/namespace.log
 echo $? >/out/namespace.status
@@ -180,6 +184,15 @@ def test_processes_are_counted_by_program_and_for_the_host(guest):
 def test_it_refuses_a_pid_namespace(guest):
     assert guest.files["namespace.status"] == "1\n"
     assert "inside a PID namespace" in guest.files["namespace.log"]
+
+
+@pytest.mark.parametrize("name", CONTAINED)
+def test_the_audit_trail_names_the_container(guest, name):
+    assert guest.files["verify.status"] == "0\n"
+    records = map(json.loads, guest.files["trail"].splitlines())
+    (record,) = (r for r in records if r.get("path") == f"/out/{name}.truth")
+    assert (record["syscall"], record["executable"]) == ("openat", "/usr/bin/workload")
+    assert record["container_id"] == CONTAINED[name][1]
 
 
 def test_a_cgroup_scope_covers_its_subtree_only(guest):

@@ -1,5 +1,7 @@
 """What docs/privileges.md says, for a user who is not root."""
 
+import json
+
 import pytest
 
 SCRIPT = """
@@ -22,6 +24,7 @@ observe() {
   wait $holder
   load $1 flood --count 100 --rate 50 --path /tmp/fresh
   grep -h CapPrm /proc/$agent/task/*/status | sort -u | cut -f2 >/out/$1.capabilities
+  (rename_to opener; for _ in $(seq 300); do : >/dev/null; done)
   cut -d' ' -f41 /proc/$agent/stat >/out/$1.policy
   stop_agent
 }
@@ -32,7 +35,12 @@ for only in bpf perfmon; do
   (as_user +$only spillway run --host) 2>/out/only-$only.log
   echo $? >/out/only-$only.status
 done
-observe least +bpf,+perfmon
+mkdir /tmp/audit
+chown 1000 /tmp/audit
+(as_user +bpf spillway audit keygen /tmp/audit/key)
+echo 'audit: {directory: trail, key: key, calls_per_second: 1}' >/tmp/audit/settings.yaml
+observe least +bpf,+perfmon --config=/tmp/audit/settings.yaml
+spillway audit show /tmp/audit/trail | grep '"opener"' >/out/trail
 observe nice +bpf,+perfmon,+sys_nice
 observe userspace +bpf,+perfmon --shedding=userspace
 """
@@ -75,6 +83,12 @@ def test_sys_nice_adds_real_time_priority(guest):
 def test_bpf_and_perfmon_are_given_up_once_the_probe_is_attached(guest):
     held = {run: int(guest.files[f"{run}.capabilities"], 16) for run in ("least", "nice")}
     assert held == {"least": 0, "nice": 1 << CAP_SYS_NICE}
+
+
+def test_the_audit_trail_needs_no_capability_to_count_its_gaps(guest):
+    records = [json.loads(line) for line in guest.files["trail"].splitlines()]
+    assert {record["type"] for record in records} == {"call", "gap"}
+    assert sum(record.get("count", 1) for record in records) == 300
 
 
 def test_userspace_shedding_runs_with_bpf_and_perfmon(guest):
