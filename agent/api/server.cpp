@@ -95,7 +95,7 @@ class ApiServer::Running {
     entrance_ = builder.experimental().AddExternalConnectionAcceptor(
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials(tls));
     server_ = builder.BuildAndStart();
-    if (!server_) throw std::runtime_error("cannot start gRPC; log_level: debug shows why");
+    if (!server_) throw std::runtime_error("cannot start gRPC; log.level: debug shows why");
     acceptor_.emplace(socket_.fd(), [this](Descriptor connection) {
       grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters parameters;
       parameters.listener_fd = socket_.fd();
