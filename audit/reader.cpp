@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 
 #include "audit/directory.h"
 #include "audit/file_scanner.h"
@@ -88,9 +89,9 @@ class Walk {
   std::optional<FileHeader> newest_header() const {
     for (;;) {
       const std::vector<std::uint64_t> files = directory_.list();
-      for (auto number = files.rbegin(); number != files.rend(); ++number) {
-        const auto header = directory_.read_header(*number);
-        if (header && !problem_with(*header, *number)) return header;
+      for (const std::uint64_t number : files | std::views::reverse) {
+        const auto header = directory_.read_header(number);
+        if (header && !problem_with(*header, number)) return header;
       }
       if (files.empty() || directory_.open(files.back())) return std::nullopt;
     }

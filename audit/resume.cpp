@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <optional>
+#include <ranges>
 #include <vector>
 
 #include "audit/error.h"
@@ -14,8 +15,8 @@ namespace {
 
 std::optional<FileHeader> newest_header(const Directory& directory,
                                         const std::vector<std::uint64_t>& files) {
-  for (auto number = files.rbegin(); number != files.rend(); ++number) {
-    if (auto header = directory.read_header(*number)) return header;
+  for (const std::uint64_t number : files | std::views::reverse) {
+    if (auto header = directory.read_header(number)) return header;
   }
   return std::nullopt;
 }
