@@ -76,7 +76,7 @@ static __always_inline struct audit_account* find_or_open_account(__u64 id) {
 static __always_inline void sponsor_child(struct task_struct* parent, struct task_struct* child) {
   struct audit_account* account = find_or_open_account(account_id(parent));
   if (!account) return;
-  const __s64 now_ns = bpf_ktime_get_boot_ns();
+  const __s64 now_ns = (__s64)bpf_ktime_get_boot_ns();
   __u64 sponsor = account->sponsor;
   if (!sponsor || now_ns - (__s64)parent->group_leader->start_boottime >= SPONSOR_AGE_NS) {
     sponsor = account_id(parent);

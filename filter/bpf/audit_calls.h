@@ -80,7 +80,7 @@ static __always_inline bool is_unprotected_open(struct draft* draft,
 
 static __always_inline void record_or_count(struct draft* draft, const struct thread* thread,
                                             const struct task_struct* task) {
-  const __s64 now_ns = draft->record.time_ns;
+  const __s64 now_ns = (__s64)draft->record.time_ns;
   struct audit_account* account = find_or_open_account(account_id(task));
   if (!account) {
     add_nameless(AUDIT_OVER_ALLOWANCE);

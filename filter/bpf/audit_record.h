@@ -76,7 +76,9 @@ static __always_inline void add_path_argument(struct draft* draft, enum audit_te
                                               const struct audit_path* path) {
   if (path->directory_arg == GATE_NO_ARG && path->string_arg == GATE_NO_ARG) return;
   __s32 directory = path->directory_arg == GATE_NO_ARG ? AT_FDCWD : -1;
-  if (path->directory_arg < AUDIT_ARGUMENTS) directory = argument_of(draft, path->directory_arg);
+  if (path->directory_arg < AUDIT_ARGUMENTS) {
+    directory = (__s32)argument_of(draft, path->directory_arg);
+  }
   const __u64 string = path->string_arg == GATE_NO_ARG ? 0 : argument_of(draft, path->string_arg);
   add_named_file(draft, which, directory, string);
 }
