@@ -37,6 +37,13 @@ void RememberedHeads::judge(const std::optional<FileHeader>& newest, TrailReport
         "block {} in {}: it is remembered but not there, so the trail was truncated or rolled back",
         block, file_name(file)));
   }
+  // A thief of the key can erase a whole trail and sign that as rotation.
+  if (report.heads_checked > 0 || by_place_.empty()) return;
+  const auto [file, block] = by_place_.rbegin()->first;
+  report.faults.push_back(
+      fmt::format("block {} in {}: even this newest remembered head was rotated away, so nothing "
+                  "rules out a rollback; challenge more often, or raise audit.max_size",
+                  block, file_name(file)));
 }
 
 }  // namespace spillway::audit

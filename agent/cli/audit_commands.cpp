@@ -102,18 +102,17 @@ int audit_challenge_command(const ConnectOptions& options, const std::string& pu
   const v1::AuditHead head = audit::check_answer(request, response, key);
   const bool is_new = remember_head(path, head);
 
-  std::string text =
-      fmt::format("the head is block {}, sealed at {}; {}\n", head.block(),
-                  format_time(head.sealed_ns()), is_new ? "remembered" : "unchanged");
-  if (newest && says_rotated_away(response)) {
-    text += fmt::format(
-        "the agent says that remembered block {} was rotated away, so it could not be checked; "
-        "challenge more often, or raise audit.max_size\n",
-        newest->block());
-  } else if (newest) {
-    text += fmt::format("remembered block {} is still in the trail\n", newest->block());
+  print(fmt::format("the head is block {}, sealed at {}; {}\n", head.block(),
+                    format_time(head.sealed_ns()), is_new ? "remembered" : "unchanged"));
+  if (!newest) return 0;
+  if (says_rotated_away(response)) {
+    complain(fmt::format(
+        "the agent says that remembered block {} was rotated away, so nothing rules out a "
+        "rollback; challenge more often, or raise audit.max_size",
+        newest->block()));
+    return kFailure;
   }
-  print(text);
+  print(fmt::format("remembered block {} is still in the trail\n", newest->block()));
   return 0;
 }
 

@@ -280,3 +280,25 @@ def test_a_rollback_of_both_trail_and_key_is_exposed(host, tmp_path):
     backup.rename(host.trail.directory)
     host.trail.key.write_bytes(key)
     expect_exposed_across_a_restart(host)
+
+
+@live
+def test_a_head_that_was_rotated_away_vouches_for_nothing_until_the_next(host, tmp_path):
+    assert host.run_and_challenge()[0] == 0
+    config = tmp_path / "small.yaml"
+    config.write_text("audit: {max_size: 1MiB}")
+    with Agent(
+        ["bash", "-c", "for i in {1..15000}; do : >/dev/null; done"],
+        *host.trail.options,
+        "--config",
+        config,
+    ) as agent:
+        agent.finish()
+    assert sum(file.stat().st_size for file in host.files()) <= 1 << 20
+    assert host.trail.verify().returncode == 0
+
+    for status, _, error in (host.verify(), host.run_and_challenge()):
+        assert status == 1
+        assert "rotated away, so nothing rules out a rollback" in error
+    assert host.run_and_challenge()[0] == 0
+    assert host.verify()[0] == 0
