@@ -3,7 +3,6 @@
 #include <bpf/bpf.h>
 
 #include <bit>
-#include <cstring>
 
 #include "filter/nanoseconds.h"
 #include "filter/shared_memory.h"
@@ -43,11 +42,6 @@ Totals to_totals(const gate_shard& shard) {
     }
   }
   return totals;
-}
-
-template <typename Array>
-std::string text_of(const Array& characters) {
-  return {characters, strnlen(characters, sizeof(characters))};
 }
 
 }  // namespace
@@ -152,7 +146,8 @@ gate_slot_label Ledger::raw_label(std::uint32_t index) const {
 
 SlotLabel Ledger::label(std::uint32_t index) const {
   const gate_slot_label label = raw_label(index);
-  return {text_of(label.key.program), {text_of(label.cgroups[0]), text_of(label.cgroups[1])}};
+  return {std::string(text_of(label.key.program)),
+          {std::string(text_of(label.cgroups[0])), std::string(text_of(label.cgroups[1]))}};
 }
 
 }  // namespace spillway

@@ -5,7 +5,9 @@
 #include <atomic>
 #include <cerrno>
 #include <cstddef>
+#include <cstring>
 #include <memory>
+#include <string_view>
 #include <system_error>
 
 namespace spillway {
@@ -29,6 +31,12 @@ T load_shared(T& value) {
 template <typename T>
 void store_shared(T& place, std::type_identity_t<T> value) {
   std::atomic_ref(place).store(value, std::memory_order_relaxed);
+}
+
+// The kernel's text ends at a zero, or at the end of its array.
+template <typename Array>
+std::string_view text_of(const Array& characters) {
+  return {characters, strnlen(characters, sizeof(characters))};
 }
 
 }  // namespace spillway

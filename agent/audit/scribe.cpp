@@ -6,8 +6,15 @@
 #include <utility>
 
 #include "agent/system/text.h"
+#include "filter/nanoseconds.h"
+#include "filter/shared_memory.h"
 
 namespace spillway {
+namespace {
+
+constexpr std::uint64_t kBetweenWarningsNs = 600 * kSecondNs;
+
+}  // namespace
 
 void AuditScribe::add(const ProtectedCall& call) {
   ++calls_added_;
@@ -18,6 +25,15 @@ void AuditScribe::add(const ProtectedCall& call) {
 void AuditScribe::add(const audit_gap_key& key, const audit_gap& gap) {
   append(translator_.translate(key, gap), gap.count);
   (key.cause == AUDIT_OVER_ALLOWANCE ? counts_.withheld : counts_.lost) += gap.count;
+  if (gap.last_ns < next_warning_ns_) return;
+  next_warning_ns_ = gap.last_ns + kBetweenWarningsNs;
+  const std::string_view program = text_of(gap.process.program);
+  spdlog::warn("the audit trail has a gap of {} calls by {}; {}", gap.count,
+               gap.process.pid == 0 ? "many processes"
+                                    : fmt::format("{} ({})", printable(program), gap.process.pid),
+               key.cause == AUDIT_OVER_ALLOWANCE
+                   ? "if that is honest work, raise audit.calls_per_second"
+                   : "the agent fell behind, so give it more CPU or a faster disk");
 }
 
 bool AuditScribe::append(const v1::AuditRecord& record, std::uint64_t calls) {

@@ -37,6 +37,7 @@ class AuditScribe {
   std::uint64_t calls_added_ = 0;
   std::uint64_t unsealed_calls_ = 0;
   v1::AuditRecord disk_gap_;  // the calls that found the writer's memory full too
+  std::uint64_t next_warning_ns_ = 0;
   bool failing_ = false;
 };
 

@@ -5,6 +5,7 @@
 #include <sys/un.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstring>
 #include <limits>
 
@@ -14,16 +15,12 @@
 #include "filter/call.h"
 #include "filter/nanoseconds.h"
 #include "filter/protected_syscalls.h"
+#include "filter/shared_memory.h"
 
 namespace spillway {
 namespace {
 
 constexpr std::uint32_t kNoLoginUid = std::numeric_limits<std::uint32_t>::max();
-
-template <typename Array>
-std::string_view text_of(const Array& characters) {
-  return {characters, strnlen(characters, sizeof(characters))};
-}
 
 // Only a leading "./" is tidied away: what ".." means depends on links that may be gone.
 void join_path(std::string_view directory, std::string_view name, std::string& path) {
@@ -70,7 +67,11 @@ std::string peer_of(const ProtectedCall& call) {
     case AF_UNIX: {
       const std::string_view path = given.substr(offsetof(sockaddr_un, sun_path));
       if (path.starts_with('\0')) return fmt::format("unix:@{}", path.substr(1));
-      return fmt::format("unix:{}", path.substr(0, path.find('\0')));
+      std::string whole;
+      if (!path.empty()) {
+        join_path(call.text(AUDIT_DIRECTORY), path.substr(0, path.find('\0')), whole);
+      }
+      return "unix:" + whole;
     }
     default:
       return fmt::format("family:{}", address.ss_family);
@@ -82,7 +83,9 @@ void describe_target(const ProtectedCall& from, const audit_syscall& traits, v1:
                             to.mutable_source(), to.mutable_name(), to.mutable_peer()}) {
     text->clear();
   }
-  if (is_named(traits.paths[0])) {
+  // An empty name stands for its directory, except where the kernel has refused it.
+  const bool names_nothing = from.text(AUDIT_STRING).empty() && from.record().result == -ENOENT;
+  if (is_named(traits.paths[0]) && !names_nothing) {
     join_path(from.text(AUDIT_DIRECTORY), from.text(AUDIT_STRING), *to.mutable_path());
   }
   if (traits.paths[1].directory_arg == AUDIT_VERBATIM) {

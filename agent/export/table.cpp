@@ -121,6 +121,12 @@ std::string agent_line(const AgentSnapshot& agent) {
   return text + '\n';
 }
 
+std::string audit_line(const std::optional<AuditCounts>& audit) {
+  if (!audit) return "";
+  return fmt::format("Audit: {} calls recorded, {} in gaps\n", fmt::group_digits(audit->recorded),
+                     fmt::group_digits(audit->withheld + audit->lost));
+}
+
 }  // namespace
 
 std::string render_table(const Snapshot& snapshot) {
@@ -128,7 +134,7 @@ std::string render_table(const Snapshot& snapshot) {
     return "No calls were seen in scope.\n" + agent_line(snapshot.agent);
   }
   return program_rows(snapshot) + '\n' + calls_line(snapshot.host.calls) +
-         agent_line(snapshot.agent);
+         audit_line(snapshot.agent.audit) + agent_line(snapshot.agent);
 }
 
 }  // namespace spillway

@@ -10,6 +10,7 @@
 
 #define SECOND_NS 1000000000LL
 #define PURSE_NS (20 * SECOND_NS)
+#define DEEP_PURSE_NS (120 * SECOND_NS)
 #define SPONSOR_AGE_NS SECOND_NS
 #define MOST_DEBT_NS (5 * SECOND_NS)
 
@@ -18,7 +19,7 @@ enum {
   // A process's k-th first call must leave k times this many in the purse. When the purse runs low,
   // every child therefore gets fewer, rather than some getting none.
   FIRST_CALL_RESERVE = 16,
-  HIGHER_SPONSORS = 2,
+  SPONSORS = 3,      // a process's own, and those above it
   TALLY_SHIFT = 30,  // a tally is for about a second
 };
 
@@ -36,7 +37,8 @@ struct audit_account {
   __s64 first_calls;  // these two purses are for those whom it sponsors
   __s64 further_calls;
   __s64 borrowed_ns;
-  __u64 first_calls_made;
+  __s64 first_calls_made;
+  __s64 in_disgrace_until_ns;  // for having sponsored a flooder
   struct tally crowding_records;
   struct tally named_gaps;
   struct audit_process process;  // as of its last fork as a sponsor
@@ -68,7 +70,7 @@ static __always_inline struct audit_account* find_account(__u64 id) {
 static __always_inline struct audit_account* find_or_open_account(__u64 id) {
   struct audit_account* account = find_account(id);
   if (account) return account;
-  open_account(id, 0, -PURSE_NS);
+  open_account(id, 0, -DEEP_PURSE_NS);
   return find_account(id);
 }
 
@@ -86,9 +88,9 @@ static __always_inline void sponsor_child(struct task_struct* parent, struct tas
 }
 
 // CPUs that race here can overdraw a purse by a call each, which it then has to earn back.
-static __always_inline bool pay(__s64* empty_at_ns, __s64 now_ns, __s64 price_ns,
+static __always_inline bool pay(__s64* empty_at_ns, __s64 depth_ns, __s64 now_ns, __s64 price_ns,
                                 __s64 reserve_ns) {
-  if (now_ns - *empty_at_ns > PURSE_NS) *empty_at_ns = now_ns - PURSE_NS;
+  if (now_ns - *empty_at_ns > depth_ns) *empty_at_ns = now_ns - depth_ns;
   if (now_ns - *empty_at_ns < price_ns + reserve_ns) return false;
   __sync_fetch_and_add(empty_at_ns, price_ns);
   return true;
@@ -102,30 +104,46 @@ static __always_inline bool count_up_to(struct tally* tally, __u32 most, __u64 n
   return true;
 }
 
+static __always_inline bool pay_first_call(struct audit_account* account,
+                                           struct audit_account* sponsor, __s64 now_ns) {
+  const __s64 made = account->first_calls_made;
+  const __s64 price_ns = audit_first_call_price_ns;
+  const __s64 reserve_ns = made * FIRST_CALL_RESERVE * price_ns;
+  if (made >= FIRST_CALLS || !pay(&sponsor->first_calls, PURSE_NS, now_ns, price_ns, reserve_ns)) {
+    return false;
+  }
+  account->first_calls_made = made + 1;
+  return true;
+}
+
+// A process leaves in a purse as much as it has borrowed, up to half, so that others find some.
+static __always_inline bool borrow(struct audit_account* account, struct audit_account* sponsor,
+                                   __s64 now_ns, __s64 price_ns) {
+  __s64 reserve_ns = account->borrowed_ns;
+  for (int i = 0; sponsor && i < SPONSORS; ++i) {
+    if (pay(&sponsor->further_calls, DEEP_PURSE_NS, now_ns, price_ns, reserve_ns)) {
+      if (account->borrowed_ns < DEEP_PURSE_NS / 2) account->borrowed_ns += price_ns;
+      return true;
+    }
+    // Or flooder after flooder would halve the purses above too.
+    if (now_ns < sponsor->in_disgrace_until_ns) reserve_ns = DEEP_PURSE_NS / 2;
+    sponsor = find_account(sponsor->sponsor);
+  }
+  return false;
+}
+
 static __noinline bool afford(struct audit_account* account, struct audit_account* sponsor,
                               __s64 now_ns) {
   const __s64 price_ns = audit_price_ns;
-  if (pay(&account->own, now_ns, price_ns, 0)) return true;
-
-  const __u64 made = account->first_calls_made;
-  if (made < FIRST_CALLS && pay(&sponsor->first_calls, now_ns, audit_first_call_price_ns,
-                                (__s64)made * FIRST_CALL_RESERVE * audit_first_call_price_ns)) {
-    account->first_calls_made = made + 1;
+  if (now_ns - account->own > PURSE_NS) account->borrowed_ns = 0;
+  if (pay(&account->own, PURSE_NS, now_ns, price_ns, 0) ||
+      pay_first_call(account, sponsor, now_ns) || borrow(account, sponsor, now_ns, price_ns)) {
     return true;
   }
-
-  // It leaves in the purse as much as it has taken, up to half, so that siblings find some.
-  if (pay(&sponsor->further_calls, now_ns, price_ns, account->borrowed_ns)) {
-    if (account->borrowed_ns < PURSE_NS / 2) account->borrowed_ns += price_ns;
-    return true;
-  }
-  for (int i = 0; i < HIGHER_SPONSORS && (sponsor = find_account(sponsor->sponsor)); ++i) {
-    if (pay(&sponsor->further_calls, now_ns, price_ns, PURSE_NS / 2)) return true;
-  }
-
   // A refused call is charged all the same. So whoever stays above the allowance stays in debt and
   // earns nothing, and all such flooders of one sponsor share what the sponsor earns.
   if (account->own < now_ns + MOST_DEBT_NS) account->own += price_ns;
-  account->borrowed_ns = PURSE_NS / 2;
+  account->borrowed_ns = DEEP_PURSE_NS / 2;
+  sponsor->in_disgrace_until_ns = now_ns + PURSE_NS;
   return false;
 }

@@ -72,7 +72,9 @@ static __always_inline bool is_unprotected_open(struct draft* draft,
   if (syscall->shape == AUDIT_OPEN_HOW) {
     bpf_probe_read_user(flags, sizeof(*flags), (void*)*flags);
     struct file* file = file_of(task, (__s32)draft->record.result);
-    if (file) *flags |= PEEK(file, f_flags) & O_ACCMODE;  // which no other thread can rewrite
+    // Another thread may have rewritten the flags, and closed the file too.
+    if (!file && draft->record.result >= 0) return false;
+    if (file) *flags |= PEEK(file, f_flags) & O_ACCMODE;
   }
   const bool writes = *flags & (O_ACCMODE | O_CREAT | O_TRUNC);
   return !(audit_opens & (writes ? AUDIT_FOR_WRITING : AUDIT_FOR_READING));

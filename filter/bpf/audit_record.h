@@ -56,6 +56,11 @@ static __always_inline void add_file(struct draft* draft, enum audit_text which,
   add_path(draft, which, (__u64)PEEK(file, f_path.mnt), (__u64)PEEK(file, f_path.dentry));
 }
 
+static __always_inline void add_working_directory(struct draft* draft, enum audit_text which,
+                                                  const struct task_struct* task) {
+  add_path(draft, which, (__u64)task->fs->pwd.mnt, (__u64)task->fs->pwd.dentry);
+}
+
 static __noinline void add_named_file(struct draft* draft, enum audit_text which, __s32 directory,
                                       __u64 string) {
   struct task_struct* task = bpf_get_current_task_btf();
@@ -66,7 +71,7 @@ static __noinline void add_named_file(struct draft* draft, enum audit_text which
   const bool is_descriptor = !string && directory != AT_FDCWD;
   if (bytes < 0 ? !is_descriptor : text[0] == '/') return;
   if (directory == AT_FDCWD) {
-    add_path(draft, which + 1, (__u64)task->fs->pwd.mnt, (__u64)task->fs->pwd.dentry);
+    add_working_directory(draft, which + 1, task);
   } else {
     add_file(draft, which + 1, file_of(task, directory));
   }
@@ -121,6 +126,9 @@ static __noinline void add_detail(struct draft* draft) {
   if (shape == AUDIT_OPEN || shape == AUDIT_OPEN_HOW) {
     add_file(draft, AUDIT_DETAIL, file_of(task, (__s32)result));
   } else if (shape == AUDIT_ADDRESS) {
+    __u16 family = 0;
+    bpf_probe_read_user(&family, sizeof(family), (void*)argument_of(draft, 1));
+    if (family == AF_UNIX) add_working_directory(draft, AUDIT_DIRECTORY, task);
     const __u64 bytes = at_most((__u32)argument_of(draft, 2), AUDIT_ADDRESS_BYTES);
     const long error = bpf_probe_read_user(next_text(draft), bytes, (void*)argument_of(draft, 1));
     end_text(draft, AUDIT_DETAIL, error ?: (long)bytes);

@@ -119,6 +119,7 @@ def test_paths_are_whole_whatever_names_them(audit, here):
         call(437, folder, b"how", (ctypes.c_uint64 * 3)(os.O_RDONLY, 0, 0), 24)
         call(2, b"absent/\\xff\\n", os.O_WRONLY)
         call(87, 1)
+        call(87, b"")
         os.unlink("moved")
     """)
     assert only(records, "openat", "path", "requested_path") == [
@@ -135,6 +136,7 @@ def test_paths_are_whole_whatever_names_them(audit, here):
     ]
     assert only(records, "unlink", "path", "result") == [
         ("(unknown)", -errno.EFAULT),
+        (None, -errno.ENOENT),
         (f"{here}/moved", 0),
     ]
     assert "payload" not in str(records)
@@ -156,7 +158,7 @@ def test_a_connect_names_its_peer(audit, here):
         records = audit(f"""
             socket.socket().connect(("127.0.0.1", {port}))
             socket.socket(type=socket.SOCK_DGRAM).connect(("127.0.0.1", {port}))
-            socket.socket(socket.AF_UNIX).connect_ex("{here}/absent")
+            socket.socket(socket.AF_UNIX).connect_ex("absent")
             socket.socket(socket.AF_UNIX).connect_ex("\\0{here}")
         """)
     assert only(records, "connect", "peer", "error") == [
@@ -257,9 +259,42 @@ def test_no_flood_hides_a_script_or_any_of_its_own_calls(trail, here, flood):
             assert recorded.count((pid,)) + calls_in_gaps(its_own) == calls
 
 
-def test_an_honest_burst_is_recorded_whole(audit):
-    records = audit("os.waitpid(spawn(flood, 9000), 0)")
-    assert (len(only(records, "chmod")), calls_in_gaps(records)) == (9000, 0)
+def test_honest_bursts_are_recorded_whole(audit):
+    code = """
+        def burst():
+            for _ in range(15):
+                flood(1000)
+                time.sleep(0.01)
+        for _ in range(3): os.waitpid(spawn(burst), 0)
+    """
+    records = audit(code, "--set-point", "200m")
+    assert (len(only(records, "chmod")), calls_in_gaps(records)) == (45_000, 0)
+
+
+def test_a_flooder_leaves_its_sibling_room_for_a_burst(audit):
+    code = """
+        def flood_until_told():
+            while not os.path.exists("stop"):
+                flood(1000)
+        def parent():
+            flooder = spawn(flood_until_told)
+            time.sleep(2)
+            os.waitpid(spawn(lambda: [os.close(os.open("f", os.O_CREAT)) for _ in range(9000)]), 0)
+            os.mkdir("stop")
+            os.waitpid(flooder, 0)
+        os.waitpid(spawn(parent), 0)
+    """
+    records = audit(code, "--set-point", "200m")
+    assert len(only(records, "openat")) == 9000
+    assert calls_in_gaps(records) > 0
+
+
+def test_a_gap_is_said_aloud(trail):
+    flood = ["bash", "-c", "for i in {1..1000}; do : >/dev/null; done"]
+    with Agent(flood, *trail.options, env={"SPILLWAY_AUDIT_CALLS_PER_SECOND": "1"}) as agent:
+        withheld = agent.finish().raw["audit"]["withheld"]
+        assert re.search(r"gap of \d+ calls by bash .*raise audit.calls_per_second", agent.stderr)
+        assert f"{withheld:,} in gaps" in agent.stderr
 
 
 def test_threads_share_an_allowance_and_a_gap_says_who_and_when(audit):
@@ -273,7 +308,7 @@ def test_threads_share_an_allowance_and_a_gap_says_who_and_when(audit):
     )
     gaps = [record for record in records if record["type"] == "gap"]
     assert len(only(records, "chmod")) + calls_in_gaps(gaps) == 80_000
-    assert len(only(records, "chmod")) < 1000
+    assert len(only(records, "chmod")) < 2000
     for gap in gaps:
         assert (gap["pid"], gap["program"]) == (records[0]["pid"], records[0]["program"])
         assert (gap["cause"], gap["descendants"]) == ("allowance", False)
@@ -302,7 +337,7 @@ def test_a_spawner_pays_for_its_flooders_and_its_other_children_are_heard(audit)
     assert opened == {"elder": 40, "grandchild": 40, "newborn": 40}
     recorded = len(only(records, "chmod"))
     assert recorded + calls_in_gaps(records) == 600_000
-    assert recorded < 150_000, "an allowance each would have covered them all"
+    assert recorded < 250_000, "an allowance each would have covered them all"
 
 
 def test_very_many_flooders_gaps_are_put_down_to_their_sponsor(audit):
@@ -327,7 +362,7 @@ def test_a_flooder_that_calms_down_is_heard_again_whatever_its_siblings_do(audit
             while not os.path.exists("stop"):
                 flood(1000)
         def calm_down():
-            flood(5000)
+            flood(20_000)
             for turn in range(140):
                 time.sleep(0.05)
                 open("calm" if turn >= 120 else "calming", "w")
