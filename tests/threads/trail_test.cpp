@@ -23,7 +23,10 @@ TEST_F(TrailThreads, AnswersAndVerifyingHoldBesideAWriterThatRotates) {
   const std::jthread second(challenger);
   const std::jthread verifier([&] {
     for (; !done; ++passes) {
-      EXPECT_NO_THROW(EXPECT_THAT(verify({challenge(*writer)}).faults, testing::IsEmpty()));
+      // The writer may rotate the head away meanwhile, and that alone is then the fault.
+      TrailReport report;
+      EXPECT_NO_THROW(report = verify({challenge(*writer)}));
+      EXPECT_THAT(report.faults, testing::SizeIs(report.heads_rotated_away));
     }
   });
 
