@@ -1,5 +1,6 @@
 #include "audit/crypto.h"
 
+#include <openssl/sha.h>
 #include <sodium.h>
 
 #include <string>
@@ -46,6 +47,15 @@ Hash hash(Bytes bytes) {
   start_sodium();
   Hash digest;
   crypto_generichash_blake2b(digest.data(), digest.size(), bytes.data(), bytes.size(), nullptr, 0);
+  return digest;
+}
+
+Hash hash_payload(Bytes bytes) {
+  static_assert(sizeof(Hash) == SHA256_DIGEST_LENGTH);
+  Hash digest;
+  if (SHA256(bytes.data(), bytes.size(), digest.data()) == nullptr) {
+    throw TrailError("OpenSSL offers no SHA-256; check its configuration");
+  }
   return digest;
 }
 

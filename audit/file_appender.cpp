@@ -17,7 +17,7 @@ v1::AuditHead FileAppender::append(Bytes payload) {
                     .previous = link_.hash,
                     .sealed_ns = now_ns(),
                     .payload_size = payload.size(),
-                    .payload_hash = hash(payload),
+                    .payload_hash = hash_payload(payload),
                     .next_key = next_key.public_key()};
   seal_with(key_, Purpose::kBlock, block);
 

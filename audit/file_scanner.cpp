@@ -64,7 +64,7 @@ bool FileScanner::read_block() {
 
   payload_.resize(block_.payload_size);
   if (file_.read(offset_ + sizeof block_, payload_).size() < payload_.size()) return false;
-  if (hash(payload_) != block_.payload_hash) return refuse("its records have been changed");
+  if (hash_payload(payload_) != block_.payload_hash) return refuse("its records have been changed");
   return true;
 }
 

@@ -153,7 +153,7 @@ TEST_F(Tampering, AChangedRecordWithItsHashesMendedFailsByItsSignature) {
   last[sizeof(BlockHeader) + 2] ^= 1;  // of the record's time
   BlockHeader block;
   std::memcpy(&block, last.data(), sizeof block);
-  block.payload_hash = hash(from_text(last).subspan(sizeof block));
+  block.payload_hash = hash_payload(from_text(last).subspan(sizeof block));
   block.seal.hash = hash_of_fields(block);
   std::memcpy(last.data(), &block, sizeof block);
   write_all(file(0), pieces.joined());

@@ -78,7 +78,7 @@ void mend_hashes(std::string& file) {
     const Bytes rest = from_text(file).subspan(offset + sizeof block);
     const Bytes payload = rest.first(std::min(rest.size(), block.payload_size));
     block.previous = previous;
-    block.payload_hash = hash(payload);
+    block.payload_hash = hash_payload(payload);
     previous = block.seal.hash = hash_of_fields(block);
     offset += sizeof block + payload.size();
   };
