@@ -34,7 +34,7 @@ def main() -> None:
     while not STOP.exists():
         batch(BATCH)
         calls += BATCH
-    print(os.getpid(), calls)
+    os.write(1, b"%d %d\n" % (os.getpid(), calls))  # at once, as floods share their output
 
 
 if __name__ == "__main__":
