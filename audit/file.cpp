@@ -108,6 +108,12 @@ void File::truncate(std::uint64_t size) const {
   if (::ftruncate(descriptor(), static_cast<off_t>(size)) != 0) fail_to("truncate", path_);
 }
 
+void File::uncache(std::uint64_t offset) const {
+  // The page that the next write continues must stay, or it would be read back.
+  const auto bytes = static_cast<off_t>(offset - offset % ::getpagesize());
+  if (bytes > 0) ::posix_fadvise(descriptor(), 0, bytes, POSIX_FADV_DONTNEED);
+}
+
 void File::sync() const {
   if (::fdatasync(descriptor()) != 0) fail_to("write", path_);
 }

@@ -34,6 +34,8 @@ class File {
   void write(std::uint64_t offset, Bytes bytes) const;
   void truncate(std::uint64_t size) const;
   void sync() const;
+  // Takes what has been synced before `offset` out of the page cache.
+  void uncache(std::uint64_t offset) const;
 
   // Takes an exclusive lock for as long as it is open. False if another has it.
   bool try_lock() const;

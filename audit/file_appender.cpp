@@ -42,6 +42,7 @@ v1::AuditHead FileAppender::append(Bytes payload) {
   key_ = std::move(next_key);  // erases the key that signed
   link_ = {.next_block = block.block + 1, .hash = block.seal.hash};
   size_ += sizeof block + payload.size();
+  file_.uncache(size_);  // or the trail would push applications' files out
   return head;
 }
 
