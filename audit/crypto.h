@@ -19,7 +19,7 @@ using Signature = std::array<unsigned char, 64>;
 Hash hash(Bytes bytes);
 
 // For a block's records, which are nearly all that is hashed. Processors have instructions for
-// SHA-256, which make it several times as fast as BLAKE2b, and libsodium does not use them.
+// SHA-256, which make it about twice as fast as BLAKE2b, and libsodium does not use them.
 Hash hash_payload(Bytes bytes);
 
 // For input that comes in pieces.
