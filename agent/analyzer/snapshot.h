@@ -108,18 +108,22 @@ struct AuditCounts {
 
 // What found a table full. docs/limits.md says what becomes of each.
 struct Overflows {
-  std::uint64_t ledger = 0;       // calls
-  std::uint64_t containers = 0;   // sightings
-  std::uint64_t threads = 0;      // lookups
-  std::uint64_t descriptors = 0;  // lookups
-  std::uint64_t detail = 0;       // names of files and endpoints
+  std::uint64_t ledger = 0;        // calls
+  std::uint64_t containers = 0;    // sightings
+  std::uint64_t threads = 0;       // lookups
+  std::uint64_t descriptors = 0;   // lookups
+  std::uint64_t detail = 0;        // names of files and endpoints
+  std::uint64_t http_clients = 0;  // connections
+  std::uint64_t grpc_clients = 0;  // connections
 
-  std::array<std::pair<const char*, std::uint64_t>, 5> by_table() const {
+  std::array<std::pair<const char*, std::uint64_t>, 7> by_table() const {
     return {{{"ledger", ledger},
              {"containers", containers},
              {"threads", threads},
              {"descriptors", descriptors},
-             {"detail", detail}}};
+             {"detail", detail},
+             {"http_clients", http_clients},
+             {"grpc_clients", grpc_clients}}};
   }
 };
 

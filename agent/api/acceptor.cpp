@@ -56,7 +56,11 @@ void Acceptor::run() {
 
 void Acceptor::accept_one() {
   Descriptor connection(accept4(listening_fd_, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
-  if (!connection || connections_.size() >= kMostConnections) return;
+  if (!connection) return;
+  if (connections_.size() >= kMostConnections) {
+    ++refused_;
+    return;
+  }
   Descriptor duplicate(fcntl(connection.get(), F_DUPFD_CLOEXEC, 0));
   if (!duplicate) return;
   setsockopt(connection.get(), SOL_SOCKET, SO_SNDBUF, &kSendBufferBytes, sizeof(kSendBufferBytes));

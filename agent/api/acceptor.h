@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <cstdint>
 #include <functional>
 #include <thread>
 #include <vector>
@@ -23,6 +25,8 @@ class Acceptor {
   // Only after stop_accepting.
   void cut_connections();
 
+  std::uint64_t refused() const { return refused_; }  // for being too many
+
  private:
   void run();
   void accept_one();
@@ -31,6 +35,7 @@ class Acceptor {
   Handler handler_;
   Descriptor stop_;
   std::vector<Descriptor> connections_;  // duplicates of the handler's
+  std::atomic<std::uint64_t> refused_ = 0;
   std::thread thread_;
 };
 

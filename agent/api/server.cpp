@@ -114,6 +114,8 @@ class ApiServer::Running {
     stopped.wait();
   }
 
+  std::uint64_t refused_clients() const { return acceptor_->refused(); }
+
  private:
   ListeningSocket socket_;
   Handlers handlers_;
@@ -134,5 +136,7 @@ ApiServer::ApiServer(Control& control, const std::string& address, const TlsFile
 }
 
 ApiServer::~ApiServer() = default;
+
+std::uint64_t ApiServer::refused_clients() const { return running_->refused_clients(); }
 
 }  // namespace spillway

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 
@@ -20,6 +21,8 @@ class ApiServer {
   ApiServer& operator=(const ApiServer&) = delete;
   // Streams get a moment to send what they hold. No client can make it longer.
   ~ApiServer();
+
+  std::uint64_t refused_clients() const;
 
  private:
   class Running;

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <optional>
@@ -111,6 +112,8 @@ class Clients {
     std::erase_if(clients_, [&](const Client& c) { return c.connection == connection; });
   }
 
+  std::uint64_t dropped() const { return dropped_; }  // from any thread
+
  private:
   struct Client {
     MHD_Connection* connection;
@@ -142,16 +145,18 @@ class Clients {
 
   // libmicrohttpd sees the hang-up on its next turn and closes the socket. With no lingering, that
   // frees the unsent data too.
-  static void drop(Client& client) {
+  void drop(Client& client) {
     const int socket =
         MHD_get_connection_info(client.connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     const linger none{1, 0};
     ::setsockopt(socket, SOL_SOCKET, SO_LINGER, &none, sizeof none);
     ::shutdown(socket, SHUT_RDWR);
     client.dropped = true;
+    ++dropped_;
   }
 
   std::vector<Client> clients_;
+  std::atomic<std::uint64_t> dropped_ = 0;
 };
 
 }  // namespace
@@ -198,6 +203,7 @@ class HttpServer::Daemon {
   ~Daemon() { MHD_stop_daemon(daemon_); }
 
   std::uint16_t port() const { return port_; }
+  std::uint64_t dropped_clients() const { return clients_.dropped(); }
 
  private:
   static void on_connection(void* self, MHD_Connection* connection, void** /*context*/,
@@ -286,5 +292,7 @@ HttpServer::HttpServer(const HostPort& address, Routes routes, const WebSecurity
 HttpServer::~HttpServer() = default;
 
 std::uint16_t HttpServer::port() const { return daemon_->port(); }
+
+std::uint64_t HttpServer::dropped_clients() const { return daemon_->dropped_clients(); }
 
 }  // namespace spillway

@@ -40,6 +40,7 @@ class HttpServer {
   ~HttpServer();
 
   std::uint16_t port() const;
+  std::uint64_t dropped_clients() const;
 
  private:
   class Daemon;

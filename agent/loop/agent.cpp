@@ -314,6 +314,7 @@ double Agent::probe_cpu_seconds() const {
 }
 
 void Agent::publish() {
+  count_dropped_clients();
   Snapshot snapshot = analyzer_.exported();
   snapshot.agent = describe();
   if (settings_.sysdig) filter_report(*settings_.sysdig, snapshot);

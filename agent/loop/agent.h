@@ -46,6 +46,7 @@ class Agent : private Control {
 
   void start_endpoints(const std::string& api_address);
   void start_readiness(const HostPort& address);
+  void count_dropped_clients();
   bool exceeds_memory_cap();
   bool stop();
   void tick();

@@ -44,4 +44,11 @@ void Agent::start_readiness(const HostPort& address) {
   }
 }
 
+void Agent::count_dropped_clients() {
+  Overflows& overflows = analyzer_.overflows();
+  overflows.http_clients =
+      (http_ ? http_->dropped_clients() : 0) + (readiness_ ? readiness_->dropped_clients() : 0);
+  if (api_) overflows.grpc_clients = api_->refused_clients();
+}
+
 }  // namespace spillway

@@ -17,6 +17,7 @@ from test_grpc import Reflected, address_of
 from test_known_inputs import python, written
 
 OVERFLOWS = "spillway_overflows_total"
+HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + bytes([0, 0, 0, 4, 0, 0, 0, 0, 0])
 
 
 def test_threads_past_a_full_table_are_unknown_and_counted(tmp_path):
@@ -134,6 +135,7 @@ def test_stuck_scrapers_stop_neither_capture_nor_scrapes_and_hold_bounded_memory
                     stuck.send(b"GET /metrics HTTP/1.0\r\n" + b"\r\n" * (i % 2))
         assert len(metrics.text) > 500_000  # a copy for each would be over 100 MB
         assert metrics.total("spillway_host_calls_total", outcome="lost") == 0
+        agent.scrape_when(lambda m: m.total(OVERFLOWS, table="http_clients") > 0, "a dropped one")
     assert memory[-1] - memory[0] < 32 << 20, memory
 
 
@@ -144,6 +146,22 @@ def test_a_scraper_that_never_pauses_is_served_but_paced():
         url, start = f"http://{agent.address}/metrics", time.monotonic()
         assert all("spillway_build_info" in fetch(url) for _ in range(456))
         assert 256 + 50 * (time.monotonic() - start) >= 455
+
+
+@pytest.mark.live
+def test_api_connections_past_the_limit_are_closed_and_counted(tmp_path):
+    path = tmp_path / "api.sock"
+    with Agent(["cat"], "--grpc", f"unix:{path}") as agent, contextlib.ExitStack() as clients:
+        address_of(agent)
+        closed = 0
+        for _ in range(32 + 3):
+            client = clients.enter_context(socket.socket(socket.AF_UNIX))
+            client.connect(str(path))
+            closed += client.recv(1) == b""  # an admitted one is greeted with HTTP/2's settings
+            with contextlib.suppress(ConnectionError):
+                client.send(HTTP2_GREETING)
+        assert closed == 3
+        agent.scrape_when(lambda m: m.total(OVERFLOWS, table="grpc_clients") == 3, "the count")
 
 
 @pytest.mark.live

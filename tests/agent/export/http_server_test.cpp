@@ -53,6 +53,7 @@ class Http : public testing::Test {
 
   std::string fetch(const std::string& line) const { return read_all(stall(line)); }
   std::uint16_t port() const { return server_.port(); }
+  std::uint64_t dropped_clients() const { return server_.dropped_clients(); }
 
   std::size_t live_fresh_bodies() {
     const std::lock_guard lock(mutex_);
@@ -129,6 +130,7 @@ TEST_F(Http, SlowClientsOfOneSharedBodyAreAllServed) {
   std::array<Descriptor, 2 * HttpServer::kMaxPinnedBytes / kLargeBytes> slow;
   for (Descriptor& client : slow) client = stall("GET /shared");
   for (const Descriptor& client : slow) EXPECT_GT(read_all(client).size(), kLargeBytes);
+  EXPECT_EQ(dropped_clients(), 0);
 }
 
 TEST_F(Http, StuckClientsPinBoundedMemory) {
@@ -137,6 +139,7 @@ TEST_F(Http, StuckClientsPinBoundedMemory) {
   // Each request gives the server a turn in which to close the clients that it dropped.
   for (int turn = 0; turn < 3; ++turn) fetch("GET /hello");
   EXPECT_LE(live_fresh_bodies() * kLargeBytes, HttpServer::kMaxPinnedBytes);
+  EXPECT_GE(dropped_clients(), stuck.size() - HttpServer::kMaxPinnedBytes / kLargeBytes);
   EXPECT_GT(read_all(stuck.back()).size(), kLargeBytes);
 }
 
