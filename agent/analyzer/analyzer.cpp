@@ -92,8 +92,9 @@ std::vector<CustomMetric*> Analyzer::add_custom_metrics(
     const std::vector<CustomMetricSettings>& metrics) {
   constexpr std::size_t kLinesPerSeries = 3;  // the value, its samples and its error
   std::vector<CustomMetric*> counters;
+  const std::size_t room = std::min(settings_.max_series / 2, budget_.reservable());
   for (const CustomMetricSettings& metric : metrics) {
-    const std::size_t share = settings_.max_series / 2 / metrics.size() / kLinesPerSeries;
+    const std::size_t share = room / metrics.size() / kLinesPerSeries;
     if (share == 0) {
       throw SettingsError(
           metric.when.origin +

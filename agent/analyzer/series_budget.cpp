@@ -6,7 +6,7 @@ namespace spillway {
 namespace {
 
 // The lines that agent/export/metrics.cpp writes for each thing.
-constexpr std::size_t kAgentLines = 54;  // and the host's
+constexpr std::size_t kAgentLines = 61;  // and the host's, with every option on
 constexpr std::size_t kProgramLines = 8;
 constexpr std::size_t kOpenLines = 2;
 constexpr std::size_t kConnectionLines = 2;
@@ -74,6 +74,8 @@ std::size_t take_while_room(std::span<Program* const> programs, std::size_t& roo
 SeriesBudget::SeriesBudget(std::size_t max_series)
     : room_(max_series - std::min(max_series, kAgentLines)) {}
 
+std::size_t SeriesBudget::reservable() const { return room_ - std::min(room_, kLargestProgram); }
+
 bool SeriesBudget::try_add(Program& program, const Totals& more, const Resources& resources) {
   has_containers_ |= !program.key.container_id.empty();
   Totals sum = program.series;
@@ -84,7 +86,7 @@ bool SeriesBudget::try_add(Program& program, const Totals& more, const Resources
   // The host's (other) is the last resort, so it must always fit.
   const bool is_other = program.key.name == kOtherName;
   if (needed > used_ && !(is_other && program.key.container_id.empty())) {
-    const std::size_t room = room_ - std::min(room_, kLargestProgram);
+    const std::size_t room = reservable();
     if (needed > room - (is_other ? 0 : held_for_others(room, has_containers_))) return false;
   }
   used_ = needed;

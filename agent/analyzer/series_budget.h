@@ -16,7 +16,8 @@ class SeriesBudget {
  public:
   explicit SeriesBudget(std::size_t max_series);
 
-  // Sets lines aside for something else.
+  // Sets lines aside for something else. Any beyond `reservable` are the host's (other)'s.
+  std::size_t reservable() const;
   void reserve(std::size_t lines) { room_ -= std::min(room_, lines); }
 
   // Adds `more` to the program's series, unless that needs new series and there is no room.

@@ -17,6 +17,7 @@ using Scrape = std::unordered_map<std::string, double>;
 using BytesByContainer = std::map<std::string, double>;
 
 constexpr int kAllChannels = 0xff;
+constexpr std::size_t kAlwaysServed = 107;  // as in docs/limits.md
 
 Scrape scrape(const Snapshot& snapshot) {
   Scrape series;
@@ -80,6 +81,7 @@ class Host {
   Snapshot settle_and_check(double now_seconds) {
     analyzer.settle(now_seconds);
     Snapshot snapshot = analyzer.exported();
+    snapshot.agent = {.otlp = OtlpCounts(), .audit = AuditCounts()};
     Scrape current = scrape(snapshot);
     EXPECT_LE(current.size(), max_series_);
     EXPECT_EQ(bytes_of(snapshot.host), host_bytes_);
@@ -155,8 +157,31 @@ TEST_P(SeriesBudgetTest, HoldsWhenSamplesComeBeforeTheirTotals) {
   EXPECT_EQ(host_.settle_and_check(1).host.calls.kept, 100);
 }
 
-INSTANTIATE_TEST_SUITE_P(MaxSeries, SeriesBudgetTest, testing::Values(100, 130, 10000),
+INSTANTIATE_TEST_SUITE_P(MaxSeries, SeriesBudgetTest, testing::Values(kAlwaysServed, 130, 10000),
                          testing::PrintToStringParamName());
+
+// Every line that can never fold, and nothing else.
+Snapshot fill_what_is_always_served(Host& host) {
+  host.act({"p", ""}, kAllChannels);
+  Totals& totals = host.analyzer.program({"p", ""})->fresh;
+  totals.cpu_seconds = totals.opens = totals.accepted_connections = 1;
+  return host.settle_and_check(1);
+}
+
+TEST(AnalyzerTest, TheSeriesThatAreAlwaysServedAreAsManyAsDocumented) {
+  Host host(kAlwaysServed);
+  EXPECT_EQ(scrape(fill_what_is_always_served(host)).size(), kAlwaysServed);
+}
+
+TEST(AnalyzerTest, CustomMetricsLeaveRoomForWhatIsAlwaysServed) {
+  const std::vector<CustomMetricSettings> metrics{{.name = "a", .labels = {{.name = "b"}}}};
+  Host host(kAlwaysServed + 30);
+  CustomMetric& metric = *host.analyzer.add_custom_metrics(metrics).front();
+  for (int i = 0; i < 100; ++i) metric.add({std::to_string(i)}, 1, 1);
+  EXPECT_EQ(fill_what_is_always_served(host).custom_metrics.front().series.size(), 10);
+
+  EXPECT_THROW(Host(kAlwaysServed + 2).analyzer.add_custom_metrics(metrics), SettingsError);
+}
 
 TEST(AnalyzerTest, SeriesExpireAfterTheRetentionAndResumeWhereTheyWere) {
   Host host(10000);
@@ -252,7 +277,7 @@ TEST(AnalyzerTest, NoCounterFallsBetweenScrapesWhileDetailIsShortOfRoom) {
 }
 
 TEST(AnalyzerTest, TheSummaryRemembersBoundedDetailThatStillAddsUp) {
-  Host host(100);
+  Host host(kAlwaysServed);
   for (int i = 0; i < 1500; ++i) {
     for (int call = 0; call < 20; ++call) host.act({"p" + std::to_string(i), ""}, 0x0f);
   }
