@@ -1,6 +1,7 @@
 #include "agent/export/warmup.h"
 
 #include <algorithm>
+#include <array>
 #include <string>
 
 namespace spillway {
@@ -8,12 +9,15 @@ namespace {
 
 constexpr std::size_t kRememberedPerSeries = 4;
 
+// These are there from the agent's start.
+constexpr std::array kNeverHeldBack{"spillway_host_", "spillway_otlp_", "spillway_audit_",
+                                    "spillway_overflows_"};
+
 bool is_held_back(const prometheus::MetricFamily& family) {
   const bool counts = family.type == prometheus::MetricType::Counter ||
                       family.type == prometheus::MetricType::Histogram;
-  return counts && family.name.starts_with("spillway_") &&
-         !family.name.starts_with("spillway_host_") && !family.name.starts_with("spillway_otlp_") &&
-         family.name != "spillway_overflows_total";
+  const auto begins_with = [&](const char* prefix) { return family.name.starts_with(prefix); };
+  return counts && begins_with("spillway_") && std::ranges::none_of(kNeverHeldBack, begins_with);
 }
 
 void zero(prometheus::ClientMetric& metric) {

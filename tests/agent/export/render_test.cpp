@@ -11,6 +11,7 @@
 #include "agent/export/summary.h"
 #include "agent/export/table.h"
 #include "agent/export/text_format.h"
+#include "agent/export/warmup.h"
 
 namespace spillway {
 namespace {
@@ -122,6 +123,22 @@ TEST(Metrics, RepairTheOperatorsTextToo) {
   const Snapshot snapshot{
       .agent = {.cluster = "a\xff", .tags = {{"b\xff", "c\xff"}}, .policy = "/d\xff.so"}};
   EXPECT_THAT(render_metrics(snapshot), Not(HasSubstr("\xff")));
+}
+
+TEST(Warmup, HoldsBackProgramsButNotTheAgentsOwnCounters) {
+  Snapshot snapshot = example();
+  snapshot.agent.otlp = OtlpCounts{7};
+  snapshot.agent.audit = AuditCounts{7};
+  snapshot.overflows.ledger = 7;
+  std::vector<prometheus::MetricFamily> families = collect_metrics(snapshot);
+  Warmup(std::chrono::minutes(1), 10'000).apply(families, {});
+  for (const char* line : {R"(calls_total{program="dd",container_id="",outcome="kept"} 0)",
+                           R"(host_calls_total{outcome="kept"} 1030)",
+                           R"(otlp_requests_total{outcome="sent"} 7)",
+                           R"(audit_calls_total{outcome="recorded"} 7)",
+                           R"(overflows_total{table="ledger"} 7)"}) {
+    EXPECT_THAT(to_text_format(families), HasSubstr(std::string("\nspillway_") + line + '\n'));
+  }
 }
 
 TEST(Summary, HasEveryChannelAndWholeCounts) {
