@@ -21,7 +21,6 @@ using Target = SettingKey::Target;
 using Headers = decltype(OtlpSettings::headers);
 
 constexpr std::string_view kUnix = "unix:";
-constexpr std::string_view kHidden = "(hidden)";
 constexpr std::chrono::milliseconds kShortestPeriod = 100ms;
 
 void parse_grpc_listen(const YamlNode& node, Target to) {

@@ -243,7 +243,8 @@ std::vector<std::string_view> keys_needing_restart(const Settings& running,
                              : write_yaml(key.print(running)) != write_yaml(key.print(wanted));
     if (differs && key.applies == SettingKey::Applies::kOnRestart) names.push_back(key.name);
   }
-  if (write_yaml(dragent_keys_of(running)) != write_yaml(dragent_keys_of(wanted))) {
+  if (write_yaml(dragent_keys_of(running)) != write_yaml(dragent_keys_of(wanted)) ||
+      (running.sysdig && wanted.sysdig && running.sysdig->web.users != wanted.sysdig->web.users)) {
     names.emplace_back("a key of Sysdig's");
   }
   return names;

@@ -42,7 +42,7 @@ void apply_override(const Override& change, unsigned cpu_count, Settings& settin
 // Whether a reload or `set` can change this key. False for an unknown key.
 bool applies_while_running(std::string_view key);
 
-// The settings as a file that loads to the same settings, but for the values of otlp.headers.
+// The settings as a file that loads to the same settings, but for the secrets in it.
 std::string to_yaml(const Settings& settings);
 
 // The keys that differ, and that a reload cannot apply.

@@ -7,6 +7,9 @@
 
 namespace spillway {
 
+// Printed in the place of a secret.
+inline constexpr std::string_view kHidden = "(hidden)";
+
 // Throws a SettingsError that reads "ORIGIN: cause; remedy".
 [[noreturn]] void refuse(std::string_view origin, std::string_view cause, std::string_view remedy);
 

@@ -58,6 +58,9 @@ decltype(WebSecurity::users) parse_basic_auth_users(const YamlNode& node) {
   }
   decltype(WebSecurity::users) users;
   for (const YamlNode& user : node.children) {
+    if (trim(user.text) == kHidden) {
+      refuse(user.origin, "a user has check-config's placeholder", "give the real hash");
+    }
     // Neither half is quoted: it may be a password.
     if (!is_bcrypt(trim(user.text)) || user.key.find(':') != std::string::npos) {
       refuse(user.origin, "a user is not written as NAME: BCRYPT_HASH",
@@ -77,7 +80,7 @@ void print_web_security(const WebSecurity& web, YamlNode& map) {
   }
   if (web.users.empty()) return;
   YamlNode users{.kind = Kind::kMap, .key = "basic_auth_users"};
-  for (const auto& [name, hash] : web.users) users.children.push_back(scalar(hash, name));
+  for (const auto& user : web.users) users.children.push_back(scalar(kHidden, user.first));
   map.children.push_back(std::move(users));
 }
 

@@ -12,7 +12,7 @@ namespace spillway {
 TlsFiles parse_tls_server_config(const YamlNode& node, std::string_view directory);
 decltype(WebSecurity::users) parse_basic_auth_users(const YamlNode& node);
 
-// Adds the sections that are set to `map`.
+// Adds the sections that are set to `map`, with the hashes hidden.
 void print_web_security(const WebSecurity& web, YamlNode& map);
 
 }  // namespace spillway

@@ -219,7 +219,7 @@ TEST(Dragent, RefusesProtectionThatItCannotGive) {
 }
 
 TEST(Dragent, ItsPrintedFormLoadsToTheSame) {
-  const Settings settings = load(std::string(R"(tags: a:b,a:c
+  const Settings settings = load(R"(tags: a:b,a:c
 feature: {mode: troubleshooting}
 status_port: 7
 watchdog: {max_memory_usage_mb: 512}
@@ -228,8 +228,7 @@ use_container_filter: true
 container_filter: [include: {container.name: a, container.image: "*"}, exclude: all]
 prometheus_exporter:
   tls_server_config: {cert_file: a.pem, key_file: b.pem}
-  basic_auth_users:
-    me: )") + kHash)
+)")
                                 .settings;
   const LoadedSettings again = load(to_yaml(settings), {}, "b.yaml");
   EXPECT_THAT(again.warnings, IsEmpty());
@@ -239,8 +238,23 @@ prometheus_exporter:
   EXPECT_EQ(sysdig.status.port, 7);
   EXPECT_EQ(sysdig.max_memory_mebibytes, 512);
   EXPECT_EQ(sysdig.web.tls.key, "/etc/b.pem");
-  EXPECT_THAT(sysdig.web.users, ElementsAre(Pair("me", kHash)));
   EXPECT_EQ(keys_needing_restart(load("tags: a:b,a:c").settings, settings).size(), 1);
+}
+
+TEST(Dragent, APasswordsHashIsNotPrintedButItsChangeIsNoticed) {
+  const auto with_hash = [](const std::string& hash) {
+    return load("prometheus_exporter: {basic_auth_users: {me: " + hash + "}}").settings;
+  };
+  std::string hash = kHash;
+  const Settings settings = with_hash(hash);
+  EXPECT_THAT(settings.sysdig.value_or(SysdigSettings()).web.users, ElementsAre(Pair("me", hash)));
+  EXPECT_THAT(to_yaml(settings), Not(HasSubstr(hash)));
+  EXPECT_THAT([&] { load(to_yaml(settings)); },
+              ThrowsMessage<SettingsError>(HasSubstr("placeholder")));
+
+  EXPECT_THAT(keys_needing_restart(settings, with_hash(hash)), IsEmpty());
+  hash.back() = '5';
+  EXPECT_EQ(keys_needing_restart(settings, with_hash(hash)).size(), 1);
 }
 
 }  // namespace

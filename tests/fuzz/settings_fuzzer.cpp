@@ -51,7 +51,9 @@ std::optional<Settings> load_input(std::string_view input) {
 }
 
 void check_round_trip(Settings settings) {
-  settings.otlp.headers.clear();  // printed as a placeholder, which is refused
+  // Secrets are printed as a placeholder, which is refused.
+  settings.otlp.headers.clear();
+  if (settings.sysdig) settings.sysdig->web.users.clear();
   const std::string printed = to_yaml(settings);
   try {
     // With no file there is no folder for relative paths to be resolved against.
