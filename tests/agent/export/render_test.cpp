@@ -132,11 +132,10 @@ TEST(Warmup, HoldsBackProgramsButNotTheAgentsOwnCounters) {
   snapshot.overflows.ledger = 7;
   std::vector<prometheus::MetricFamily> families = collect_metrics(snapshot);
   Warmup(std::chrono::minutes(1), 10'000).apply(families, {});
-  for (const char* line : {R"(calls_total{program="dd",container_id="",outcome="kept"} 0)",
-                           R"(host_calls_total{outcome="kept"} 1030)",
-                           R"(otlp_requests_total{outcome="sent"} 7)",
-                           R"(audit_calls_total{outcome="recorded"} 7)",
-                           R"(overflows_total{table="ledger"} 7)"}) {
+  for (const char* line :
+       {R"(calls_total{program="dd",container_id="",outcome="kept"} 0)",
+        R"(host_calls_total{outcome="kept"} 1030)", R"(otlp_requests_total{outcome="sent"} 7)",
+        R"(audit_calls_total{outcome="recorded"} 7)", R"(overflows_total{table="ledger"} 7)"}) {
     EXPECT_THAT(to_text_format(families), HasSubstr(std::string("\nspillway_") + line + '\n'));
   }
 }
