@@ -181,6 +181,16 @@ def test_an_exec_has_its_arguments_up_to_a_limit_and_a_failed_one_its_path(audit
     assert last == ("/bin/true", None, ["true", "", "x" * 4090], True)
 
 
+def test_x32_calls_are_protected_whether_or_not_the_kernel_runs_them(audit, here):
+    records = audit("""
+        x32 = 0x40000000
+        call(x32 | 87, b"absent")
+        call(x32 | 520, b"absent", 0, 0)
+    """)
+    assert only(records, "unlink", "path") == [(f"{here}/absent",)]
+    assert only(records, "execve", "path")[-1] == (f"{here}/absent",)
+
+
 @as_root
 def test_mounts_modules_ptrace_and_setuid(audit, here):
     code = """
