@@ -1,6 +1,7 @@
 """Boots an emulated machine without a network, for tests that need a whole host of their own."""
 
 import io
+import lzma
 import re
 import shutil
 import subprocess
@@ -109,6 +110,15 @@ class Root:
         file = self._place(at)
         file.write_text(text)
         file.chmod(mode)
+
+    def add_module(self, kernel: str, name: str) -> None:
+        """Puts one of a kernel's modules, unpacked, at /modules/NAME.ko."""
+        (module,) = kernel_directory(kernel).rglob(f"{name}.ko*")
+        content = module.read_bytes()
+        packed = module.suffix == ".xz"
+        self._place(f"/modules/{name}.ko").write_bytes(
+            lzma.decompress(content) if packed else content
+        )
 
     def add_package(self, name: str) -> None:
         """Unpacks a Debian package, without its dependencies or its documentation."""

@@ -50,6 +50,7 @@ def run_in_guest(tmp_path_factory):
 
     @functools.cache
     def attempt(kernel, script):
+        root.add_module(kernel, "dummy")
         try:
             return boot(root, functions + script, kernel)
         except GuestError as error:  # kept, so that the next test does not boot again

@@ -36,6 +36,7 @@ wait $early_jobs
 (enter {V2}/system.slice/backup.service; load in-unit flood --count 500)
 load family family --count 20
 load flood flood --count 50000
+insmod /modules/dummy.ko && rmmod dummy
 
 # Once these are stopped, /proc and a scrape describe the same moment.
 (enter {V2}/docker/{"c3" * 32}; exec workload threads --workers 5 --seconds 600 --name threaded) &
@@ -56,7 +57,7 @@ spillway status --json >/out/status.json
 stop_agent
 spillway audit verify /tmp/trail --public-key /tmp/key.pub
 echo $? >/out/verify.status
-spillway audit show /tmp/trail | grep /out/ >/out/trail
+spillway audit show /tmp/trail | grep -e /out/ -e _module >/out/trail
 
 unshare --pid --fork --mount-proc spillway run --host 2>/out/namespace.log
 echo $? >/out/namespace.status
@@ -193,6 +194,15 @@ def test_the_audit_trail_names_the_container(guest, name):
     (record,) = (r for r in records if r.get("path") == f"/out/{name}.truth")
     assert (record["syscall"], record["executable"]) == ("openat", "/usr/bin/workload")
     assert record["container_id"] == CONTAINED[name][1]
+
+
+def test_the_audit_trail_has_a_module_that_came_and_went(guest):
+    records = map(json.loads, guest.files["trail"].splitlines())
+    assert [
+        (r["syscall"], r["result"], r.get("path") or r.get("name"))
+        for r in records
+        if r["syscall"].endswith("_module")
+    ] == [("finit_module", 0, "/modules/dummy.ko"), ("delete_module", 0, "dummy")]
 
 
 def test_a_cgroup_scope_covers_its_subtree_only(guest):
