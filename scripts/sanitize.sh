@@ -1,11 +1,18 @@
 #!/usr/bin/env bash
-# Runs tests under sanitizers: address (with UBSan), thread, or by default both.
+# sanitize.sh [--compile-only] [NAME...] runs tests under sanitizers: address (with UBSan), thread,
+# or by default both.
 set -euo pipefail
 # shellcheck source=scripts/instrumented.sh
 . "$(dirname "$0")/instrumented.sh"
 
 # The test programs in which our code starts threads.
 threaded=(containers export threads)
+
+compile_only=false
+if [ "${1:-}" = --compile-only ]; then
+  compile_only=true
+  shift
+fi
 
 run_ctest() {
   without_reports ctest --output-on-failure --no-tests=error --parallel "$(nproc)" "$@"
@@ -14,6 +21,7 @@ run_ctest() {
 address() {
   say "AddressSanitizer and UBSan"
   build_preset address all
+  if $compile_only; then return; fi
   run_ctest --test-dir build-address
   local tools
   tools=$(scripts/python-tools.sh)
@@ -24,6 +32,7 @@ address() {
 thread() {
   say "ThreadSanitizer"
   build_preset thread "${threaded[@]/%/_test}"
+  if $compile_only; then return; fi
   run_ctest --test-dir build-thread -R "^($(IFS='|' && echo "${threaded[*]}"))\$"
 }
 
