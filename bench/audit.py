@@ -2,6 +2,7 @@
 """Measures the audit trail on the real probe; exits 1 if a target is missed."""
 
 import argparse
+import itertools
 import json
 import random
 import statistics
@@ -81,16 +82,16 @@ def without(directory: Path, options: argparse.Namespace) -> Iterator[Figure]:
 
 
 def writer(directory: Path, _options: argparse.Namespace) -> Iterator[Figure]:
-    """records translated, hashed, signed and synced by one thread"""
+    """records encoded, hashed, signed and synced by one thread"""
     command = [str(BUILD / "microbench"), "--benchmark_format=json", "--benchmark_filter=Trail"]
     command += ["--benchmark_repetitions=5", "--benchmark_report_aggregates_only"]
     report = subprocess.run(command, cwd=directory, stdout=subprocess.PIPE, check=True).stdout
-    (median,) = (r for r in json.loads(report)["benchmarks"] if r["aggregate_name"] == "median")
-    yield Figure("bytes a record", f"{median['record_bytes']:.0f}")
-    for clock in ("cpu", "real"):
+    medians = [r for r in json.loads(report)["benchmarks"] if r["aggregate_name"] == "median"]
+    yield Figure("bytes a record", f"{medians[0]['record_bytes']:.0f}")
+    for median, clock in itertools.product(medians, ("cpu", "real")):
+        name = f"{median['run_name'].split('/')[1]}: a second of {clock} time"
         rate = 1e9 / median[f"{clock}_time"]
-        met = rate > LEAST_RECORDS_PER_SECOND
-        yield Figure(f"records a second of {clock} time", f"{rate:,.0f}", "over a million", met)
+        yield Figure(name, f"{rate:,.0f}", "over a million", rate > LEAST_RECORDS_PER_SECOND)
 
 
 def cost(directory: Path, options: argparse.Namespace) -> Iterator[Figure]:
