@@ -50,11 +50,7 @@ ProgramKey Analyzer::identify(std::string name, std::span<const std::string_view
 
 void Analyzer::set_resources(const Census& census) {
   for (const auto& [key, program] : programs_) program->resources = {};
-  host_resources_ = {};
-  for (const auto& [program, resources] : census) {
-    program->resources = resources;
-    host_resources_ += resources;
-  }
+  for (const auto& [program, resources] : census) program->resources = resources;
 }
 
 std::shared_ptr<Program> Analyzer::program(ProgramKey key) {
@@ -110,9 +106,11 @@ std::vector<CustomMetric*> Analyzer::add_custom_metrics(
 void Analyzer::settle(double now_seconds, bool last) {
   const double expired_before =
       now_seconds - std::chrono::duration<double>(settings_.retention).count();
+  host_resources_ = {};
   for (const auto& [key, program] : programs_) {
     program->recent_series_calls = {};
     program->series_resources = {};
+    host_resources_ += program->resources;
   }
   for (const auto& [key, program] : programs_) {
     const bool active = has_news(program->fresh);

@@ -35,7 +35,7 @@ class Analyzer {
   // Call once, first. Together they get at most half of metrics.max_series.
   std::vector<CustomMetric*> add_custom_metrics(const std::vector<CustomMetricSettings>& metrics);
 
-  // What each program has now. Those left out have nothing.
+  // What each program has now. Those left out have nothing. Shows from the next settle().
   using Census = std::map<std::shared_ptr<Program>, Resources>;
   void set_resources(const Census& census);
 

@@ -224,6 +224,19 @@ TEST(AnalyzerTest, AContainerLabelsItsProgramsAndStaysWhileOneIsAlive) {
   EXPECT_TRUE(host.settle_and_check(2000).containers.empty());
 }
 
+TEST(AnalyzerTest, TheHostAndItsProgramsShowTheSameCensus) {
+  Analyzer analyzer({});
+  const std::shared_ptr<Program> web = analyzer.program({"web", ""});
+  analyzer.set_resources({{web, {.processes = 10, .threads = 10}}});
+  analyzer.settle(1);
+  analyzer.set_resources({{web, {.processes = 9, .threads = 9}}});
+  EXPECT_EQ(analyzer.exported().programs.at(0).resources.processes, 10);
+  EXPECT_EQ(analyzer.exported().host_resources.processes, 10);
+  analyzer.settle(2);
+  EXPECT_EQ(analyzer.exported().programs.at(0).resources.processes, 9);
+  EXPECT_EQ(analyzer.exported().host_resources.processes, 9);
+}
+
 TEST(AnalyzerTest, ExpiryMakesRoomForAProgramThatWasFolded) {
   Host host(130);
   host.act({"first", ""}, 0x03);
