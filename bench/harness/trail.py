@@ -39,3 +39,8 @@ class Trail:
 
 def calls_in_gaps(records: Iterable[Record]) -> int:
     return sum(record["count"] for record in records if record["type"] == "gap")
+
+
+def only(records: Iterable[Record], syscall: str, *keys: str) -> list[tuple[Any, ...]]:
+    """The values of `keys` in each record of `syscall`."""
+    return [tuple(r.get(key) for key in keys) for r in records if r.get("syscall") == syscall]

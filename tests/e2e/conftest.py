@@ -1,9 +1,13 @@
 import functools
 import os
+import sys
+import textwrap
 
 import pytest
 
-from harness.agent import why_no_bpf
+from audit_prelude import PRELUDE
+from harness.agent import trace, why_no_bpf
+from harness.trail import Trail, calls_in_gaps
 from harness.workload import Workload
 
 bpf_obstacle = functools.cache(why_no_bpf)
@@ -30,3 +34,34 @@ def without_bpf():
     if not bpf_obstacle():
         pytest.skip("only root can give up the BPF rights that this user has")
     return []
+
+
+@pytest.fixture
+def trail(tmp_path):
+    return Trail(tmp_path)
+
+
+@pytest.fixture
+def here(tmp_path):
+    (tmp_path / "here").mkdir()
+    return tmp_path / "here"
+
+
+@pytest.fixture
+def audit(trail, here, tmp_path):
+    """Runs Python in `here`, and returns its calls and gaps."""
+
+    def run(code, *options, settings="", prefix=()):
+        (tmp_path / "settings.yaml").write_text(settings)
+        (tmp_path / "code.py").write_text(f"{PRELUDE}os.chdir('{here}')\n{textwrap.dedent(code)}")
+        command = [*prefix, sys.executable, "-BIS", tmp_path / "code.py"]
+        summary = trace(command, *trail.options, "--config", tmp_path / "settings.yaml", *options)
+        assert trail.verify().returncode == 0
+        start, *records, stop = trail.records()
+        assert (start["type"], stop["type"]) == ("start", "stop")
+        counts = summary.raw["audit"]
+        assert counts["recorded"] == sum(record["type"] == "call" for record in records)
+        assert counts["withheld"] + counts["lost"] == calls_in_gaps(records)
+        return records
+
+    return run

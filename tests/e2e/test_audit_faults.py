@@ -13,15 +13,10 @@ from harness import intrusion
 from harness.agent import Agent, trace
 from harness.paths import SPILLWAY
 from harness.process import Process, wait_until
-from harness.trail import Trail, calls_in_gaps
+from harness.trail import calls_in_gaps
 
 pytestmark = pytest.mark.live
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can mount")
-
-
-@pytest.fixture
-def trail(tmp_path):
-    return Trail(tmp_path)
 
 
 @pytest.fixture
